@@ -1,0 +1,21 @@
+workspace(name = "jitweld")
+
+load("//tools:repositories.bzl", "cuda_repository", "test_deps_repository")
+
+cuda_repository(name = "jitweld_cuda")
+
+test_deps_repository(name = "jitweld_test_deps")
+
+# Bazel 7 would download these three for a few aliases of its built-in rules.
+# Consumers never read this file, so they get the real ones.
+[
+    local_repository(
+        name = name,
+        path = "tools/stubs",
+    )
+    for name in [
+        "bazel_skylib",
+        "rules_cc",
+        "rules_python",
+    ]
+]

@@ -1,0 +1,222 @@
+// The first half of a staged link: cutting PTX into pieces, and compiling them in parallel behind the cache.
+#pragma once
+
+#include <algorithm>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "jitweld/backend/flags.hpp"
+#include "jitweld/inspect/ptx_cut.hpp"
+#include "jitweld/inspect/ptx_piece.hpp"
+#include "jitweld/link/cached.hpp"
+#include "jitweld/link/vendor_log.hpp"
+
+JITWELD_BEGIN
+namespace detail {
+
+struct erased_compiler {
+  std::string identity;  // empty: nothing is cached
+  bool has_threads = false;
+  std::function<result<link_output>(const compile_job&)> compile;
+};
+
+// No pieces: the unit is compiled whole.
+inline ptx_cut cut_of(const link_unit& unit, const link_options& options) {
+  if (!unit.parsed || unit.content.size() < 2 * piece_bytes) return {};
+  if (!unit.parsed->indivisible.empty()) return {{}, {}, {unit.parsed->indivisible}};
+  if (options.debug) return {{}, {}, {"the debugger shows its lines"}};
+  return ptx_cutter::cut(*unit.parsed);
+}
+
+inline std::vector<std::string> describe_cuts(const link_job& job) {
+  std::vector<std::string> notes;
+  for (const link_unit& unit : job.units) {
+    const ptx_cut cut = cut_of(unit, job.options);
+    if (cut.pieces.size() > 1) notes.push_back(cat({unit.name, ": compiled as ", cut.pieces.size(), " pieces"}));
+    for (const std::string& note : cut.notes)
+      notes.push_back(cat({unit.name, cut.pieces.empty() ? ": not split, as " : ": ", note}));
+  }
+  return notes;
+}
+
+// The result has the units for the linker, in the caller's order, and the compiler's logs.
+struct compiled_stage {
+  std::vector<link_unit> units;
+  link_output logs;
+};
+
+class compile_stage {
+ public:
+  static result<compiled_stage> run(const link_job& job, const erased_compiler& compiler) {
+    compile_stage stage(job, compiler);
+    if (auto all = stage.compile_all(); !all) return all.error();
+    return stage.collect();
+  }
+
+ private:
+  struct task {
+    std::size_t unit = 0;
+    std::shared_ptr<const ptx_piece_writer> writer;  // null for a whole unit
+    std::vector<std::uint32_t> symbols;
+    std::size_t size = 0;
+    bool threaded = false;
+    std::optional<result<link_output>> outcome;
+  };
+
+  compile_stage(const link_job& job, const erased_compiler& compiler)
+      : job_(job), compiler_(compiler), flags_(ptxas_flags_for(job)) {
+    flags_.emplace_back("-c");
+    for (std::size_t i = 0; i < job.units.size(); ++i) {
+      const link_unit& unit = job.units[i];
+      if (unit.kind != code_kind::ptx) continue;
+      ptx_cut cut = cut_of(unit, job.options);
+      if (cut.pieces.empty()) {
+        tasks_.push_back({i, nullptr, {}, unit.content.size(), wants_threads(unit.content.size(), 2), {}});
+        continue;
+      }
+      const auto writer = std::make_shared<const ptx_piece_writer>(*unit.parsed);
+      for (std::size_t piece = 0; piece < cut.pieces.size(); ++piece) {
+        const auto is_kernel = [&unit](std::uint32_t symbol) {
+          return unit.parsed->table.symbols[symbol].kind == symbol_kind::kernel;
+        };
+        const auto kernels =
+            static_cast<std::size_t>(std::count_if(cut.pieces[piece].begin(), cut.pieces[piece].end(), is_kernel));
+        tasks_.push_back(
+            {i, writer, std::move(cut.pieces[piece]), cut.sizes[piece], wants_threads(cut.sizes[piece], kernels), {}});
+      }
+    }
+  }
+
+  // What could not be cut is left to ptxas's own threads, which work on one function each.
+  bool wants_threads(std::size_t size, std::size_t kernels) const {
+    return compiler_.has_threads && kernels > 1 && size >= threaded_ptx_bytes && !sets_threads(job_.options);
+  }
+
+  // The largest start first. After a failure only earlier units go on, so the first faulty input is the one reported.
+  result<void> compile_all() {
+    std::vector<task*> order;
+    order.reserve(tasks_.size());
+    for (task& one : tasks_) order.push_back(&one);
+    std::sort(order.begin(), order.end(),
+              [](const task* x, const task* y) { return x->size != y->size ? x->size > y->size : x < y; });
+    std::mutex mutex;
+    std::size_t first_failed = npos;
+    std::size_t done = 0;
+    return parallel_for(job_.config.executor, order.size(), [&](std::size_t i) -> result<void> {
+      task& one = *order[i];
+      if (job_.options.cancel.cancelled()) return cancelled_error();
+      if (const std::lock_guard<std::mutex> lock(mutex); one.unit > first_failed) return {};
+      one.outcome = compile(one);
+      const std::lock_guard<std::mutex> lock(mutex);
+      if (*one.outcome) {
+        job_.config.events({event_kind::progress, job_.units[one.unit].name, ++done, order.size()});
+      } else {
+        first_failed = std::min(first_failed, one.unit);
+      }
+      return {};
+    });
+  }
+
+  result<link_output> compile(const task& one) const {
+    const link_unit& unit = job_.units[one.unit];
+    ptx_piece piece = one.writer ? one.writer->write(one.symbols) : ptx_piece{};
+    const bytes text = one.writer ? bytes(std::move(piece.text)) : unit.content;
+
+    std::optional<cache_key> key;
+    if (!compiler_.identity.empty() && !reaches_outside(job_.options.ptxas_flags)) {
+      key = {encoder().text("piece").text(compiler_.identity).texts(flags_).flag(one.threaded).take(), {text}};
+    }
+    const auto make = [&]() -> result<link_output> {
+      compile_job work{job_, unit.name, text.view(), flags_};
+      if (one.threaded) work.flags.push_back(threads_flag(job_.config.executor));
+      result<link_output> made = compiler_.compile(work);
+      if (!made) return made;
+      if (auto whole = read_elf("the cubin made of " + unit.name, made->code.view()); !whole)
+        return error(error_kind::compile_failed, whole.error().message());
+      if (one.threaded) made->code = forget_threads(made->code);
+      return made;
+    };
+    const auto write = [](encoder& out, const link_output& made) {
+      out.text(made.code.view()).text(made.info_log).text(made.error_log);
+    };
+    const auto read = [](decoder& in) { return link_output{in.blob(), in.text(), in.text(), {}}; };
+    result<link_output> made = cached<link_output>(job_.config, key, unit.name, job_.options.cancel, make, write, read);
+    if (!made) return made;
+    for (std::string* log : {&made->info_log, &made->error_log}) {
+      if (one.writer) *log = with_source_lines(*log, piece.runs, unit.content.view());
+      append(made->warnings, parse_log(*log, unit.name));
+    }
+    return made;
+  }
+
+  static std::string with_source_lines(std::string_view log, const std::vector<ptx_piece::run>& runs,
+                                       std::string_view source) {
+    constexpr std::string_view marker = ", line ";
+    std::string mapped;
+    for (std::size_t at = log.find(marker); at != npos; at = log.find(marker)) {
+      mapped += log.substr(0, at + marker.size());
+      log.remove_prefix(at + marker.size());
+      const std::optional<std::uint64_t> line = leading_number(log);
+      if (line) mapped += std::to_string(source_line(runs, source, static_cast<unsigned>(*line)));
+      log.remove_prefix(std::min(log.find_first_not_of("0123456789"), log.size()));
+    }
+    return mapped.append(log);
+  }
+
+  result<compiled_stage> collect() {
+    compiled_stage stage;
+    auto next = tasks_.begin();
+    for (std::size_t i = 0; i < job_.units.size(); ++i) {
+      const link_unit& unit = job_.units[i];
+      if (unit.kind != code_kind::ptx) stage.units.push_back(unit);
+      const auto end = std::find_if(next, tasks_.end(), [i](const task& one) { return one.unit != i; });
+      std::vector<task> mine(std::make_move_iterator(next), std::make_move_iterator(end));
+      next = end;
+      // A failure is told by the whole unit, in the caller's own lines and labels. A crash or a deadline leaves no
+      // diagnostics, and is not tried again.
+      const auto failed =
+          std::find_if(mine.begin(), mine.end(), [](const task& one) { return one.outcome && !*one.outcome; });
+      if (failed != mine.end() && (!failed->writer || failed->outcome->error().diagnostics().empty()))
+        return failed->outcome->error();
+      const bool is_redone = failed != mine.end();
+      if (is_redone) mine = {{i, nullptr, {}, 0, false, {}}};
+      for (task& one : mine) {
+        if (!one.outcome) one.outcome = compile(one);
+        const result<link_output>& made = *one.outcome;
+        if (!made) return made.error();
+        stage.units.push_back({unit.name, code_kind::cubin, made->code, nullptr});
+        stage.logs.info_log += made->info_log;
+        stage.logs.error_log += made->error_log;
+        append(stage.logs.warnings, made->warnings);
+      }
+      if (is_redone)
+        stage.logs.warnings.push_back(warning(unit.name, {"its pieces did not compile, so it was compiled whole"}));
+    }
+    return stage;
+  }
+
+  const link_job& job_;
+  const erased_compiler& compiler_;
+  std::vector<std::string> flags_;
+  std::vector<task> tasks_;  // in the order of the units
+};
+
+inline result<link_output> link_staged(const link_job& job, const erased_compiler& compiler,
+                                       const std::function<result<link_output>(const link_job&)>& link) {
+  result<compiled_stage> stage = compile_stage::run(job, compiler);
+  if (!stage) return stage.error();
+  if (job.options.cancel.cancelled()) return cancelled_error();
+  result<link_output> output = link({job.config, job.options, job.target, job.lto, std::move(stage->units)});
+  if (!output) return output;
+  output->info_log.insert(0, stage->logs.info_log);
+  output->error_log.insert(0, stage->logs.error_log);
+  output->warnings.insert(output->warnings.begin(), stage->logs.warnings.begin(), stage->logs.warnings.end());
+  return output;
+}
+
+}  // namespace detail
+
+JITWELD_END

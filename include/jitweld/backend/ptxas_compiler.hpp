@@ -1,0 +1,43 @@
+// Compiles PTX with the toolkit's ptxas, in a child process that no shell starts.
+#pragma once
+
+#include <string>
+
+#include "jitweld/link/cached.hpp"
+#include "jitweld/link/contracts.hpp"
+#include "jitweld/link/vendor_log.hpp"
+#include "jitweld/plan/refusal.hpp"
+#include "jitweld/vendor/programs.hpp"
+
+JITWELD_BEGIN
+
+struct ptxas_compiler {
+  static constexpr std::string_view name = "ptxas";
+
+  static constexpr verdict serve(const environment& env, const needs& link) {
+    return judge(tool::ptxas, env.ptxas, {code_kind::ptx}, env, link);
+  }
+
+  void detect(const toolchain& tools, environment& env) const { env.ptxas = detail::find_ptxas(tools).version; }
+  std::string identity(const linker_config& config) const {
+    return detail::build_of(config, detail::find_ptxas(config.toolchain));
+  }
+
+  result<link_output> compile(const compile_job& job) const {
+    const toolchain& tools = job.link.config.toolchain;
+    const detail::found_tool& ptxas = detail::find_ptxas(tools);
+    const result<detail::program_result> ran =
+        detail::run_program(tools, ptxas, job.flags, {{"input.ptx", "application ptx input", job.ptx}},
+                            job.link.options.cancel, error_kind::compile_failed);
+    if (!ran) {
+      const error& cause = ran.error();
+      return error(cause.kind(), detail::cat({job.name, ": ", cause.message()}), cause.vendor_status(), cause.log());
+    }
+    if (!ran->output.empty()) return link_output{ran->output, ran->log, {}, {}};
+    return detail::vendor_failure(detail::tool_text(tool::ptxas, *ptxas.version), job.name, ran->status, ran->log,
+                                  detail::parse_log(ran->log, job.name), error_kind::compile_failed);
+  }
+};
+static_assert(is_compiler<ptxas_compiler>);
+
+JITWELD_END

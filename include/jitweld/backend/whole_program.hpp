@@ -1,0 +1,40 @@
+// Compiles one self-contained PTX straight to a finished cubin. It needs no linker, so it serves where there is none.
+#pragma once
+
+#include <string>
+
+#include "jitweld/backend/flags.hpp"
+#include "jitweld/link/contracts.hpp"
+#include "jitweld/link/vendor_log.hpp"
+
+JITWELD_BEGIN
+
+template <class Compiler>
+struct whole_program {
+  static_assert(is_compiler<Compiler>,
+                "jitweld: the argument of whole_program<> must be a compiler, such as ptxcompiler.");
+
+  Compiler compiler;
+
+  static constexpr detail::fixed_name full_name{"whole_program<", Compiler::name, ">"};
+  static constexpr std::string_view name = full_name.view();
+  static constexpr kind_set kinds = {code_kind::ptx};
+
+  static constexpr verdict serve(const environment& env, const needs& link) {
+    const verdict answer =
+        detail::without_options(Compiler::serve(env, link), {link.linker_option, link.nvjitlink_option});
+    return answer && link.inputs > 1 ? verdict{reason::several_inputs, answer.who, answer.version} : answer;
+  }
+
+  void detect(const toolchain& tools, environment& env) const { detail::detect_with(compiler, tools, env); }
+  std::string identity(const linker_config& config) const { return detail::identity_of(compiler, config); }
+
+  result<link_output> link(const link_job& job) const {
+    const link_unit& unit = job.units.front();
+    result<link_output> output = compiler.compile({job, unit.name, unit.content.view(), detail::ptxas_flags_for(job)});
+    if (output) output->warnings = detail::parse_log(output->info_log + output->error_log, unit.name);
+    return output;
+  }
+};
+
+JITWELD_END

@@ -1,0 +1,108 @@
+// The section table of a 64-bit little-endian ELF file, with every offset checked.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "jitweld/core/binary.hpp"
+#include "jitweld/inspect/entry.hpp"
+
+JITWELD_BEGIN
+namespace detail {
+
+inline constexpr std::uint16_t elf_machine_cuda = 190;
+
+inline bool looks_like_elf(std::string_view data) { return starts_with(data, "\177ELF"); }
+
+// A table of NUL-terminated names. Names may overlap, so a budget keeps the reading of many linear.
+class elf_strings {
+ public:
+  explicit elf_strings(std::string_view table) : table_(table), budget_(16 * table.size() + 65536) {}
+
+  std::string_view at(std::uint64_t offset) {
+    const std::string_view rest = offset < table_.size() ? table_.substr(offset, budget_) : std::string_view{};
+    const std::size_t size = rest.find('\0');
+    ok_ = ok_ && size != npos;
+    budget_ -= size == npos ? budget_ : size;
+    return ok_ ? rest.substr(0, size) : std::string_view{};
+  }
+  bool ok() const { return ok_; }
+
+ private:
+  std::string_view table_;
+  std::size_t budget_;
+  bool ok_ = true;
+};
+
+struct elf_section {
+  std::string_view name;
+  std::uint32_t type = 0;
+  std::uint32_t link = 0;
+  std::uint32_t info = 0;
+  std::uint64_t size = 0;
+  std::string_view data;  // empty for a section that takes no room in the file
+};
+
+struct elf_file {
+  std::string_view data;
+  std::vector<elf_section> sections;
+
+  std::string_view section(std::string_view name) const {
+    for (const elf_section& one : sections) {
+      if (one.name == name) return one.data;
+    }
+    return {};
+  }
+};
+
+inline bool takes_no_room(const elf_section& section, bool is_cuda) {
+  constexpr std::uint32_t null = 0;
+  constexpr std::uint32_t nobits = 8;
+  // CUDA's own types for uninitialised global, local, shared and reserved shared memory.
+  constexpr std::uint32_t memory[] = {0x70000007, 0x70000009, 0x7000000A, 0x70000015};
+  if (section.type == null || section.type == nobits) return true;
+  return is_cuda && std::find(std::begin(memory), std::end(memory), section.type) != std::end(memory);
+}
+
+inline result<elf_file> read_elf(std::string_view name, std::string_view data) {
+  if (data.size() < 64) return broken(name, {"its ELF header needs 64 bytes, and it has ", data.size()});
+  if (data[4] != 2 || data[5] != 1) {
+    return fail(error_kind::bad_input, {name, " is not 64-bit little-endian ELF. Build it for a 64-bit target."});
+  }
+  const std::uint64_t table = u64_at(data, 40);
+  std::uint64_t count = u16_at(data, 60);
+  std::uint64_t names_index = u16_at(data, 62);
+  if (u16_at(data, 58) != 64 || table < 64 || !fits(data, table, 64)) {
+    return broken(name, {"its section table is missing"});
+  }
+  if (count == 0) count = u64_at(data, table + 32);
+  if (names_index == 0xFFFF) names_index = u32_at(data, table + 40);
+  if (count > data.size() / 64 || !fits(data, table, count * 64) || names_index >= count) {
+    return broken(name, {"its section table runs past its end"});
+  }
+  if (u16_at(data, 56) != 0 && !fits(data, u64_at(data, 32), std::uint64_t{u16_at(data, 54)} * u16_at(data, 56))) {
+    return broken(name, {"its program headers run past its end"});
+  }
+
+  elf_file elf{data, std::vector<elf_section>(count)};
+  std::uint64_t total = 0;
+  for (std::uint64_t i = 0; i < count; ++i) {
+    const std::uint64_t at = table + i * 64;
+    elf_section& section = elf.sections[i];
+    section = {{}, u32_at(data, at + 4), u32_at(data, at + 40), u32_at(data, at + 44), u64_at(data, at + 32), {}};
+    if (takes_no_room(section, u16_at(data, 18) == elf_machine_cuda)) continue;
+    if (!fits(data, u64_at(data, at + 24), section.size)) return broken(name, {"section ", i, " runs past its end"});
+    section.data = data.substr(u64_at(data, at + 24), section.size);
+    // Cubins for sm_100 and later name some bytes twice; far more would make readers quadratic.
+    if ((total += section.size) > 4 * data.size()) return broken(name, {"its sections overlap"});
+  }
+  elf_strings names(elf.sections[names_index].data);
+  for (std::uint64_t i = 0; i < count; ++i) elf.sections[i].name = names.at(u32_at(data, table + i * 64));
+  if (!names.ok() || elf.sections[names_index].type != 3) return broken(name, {"its section names are missing"});
+  return elf;
+}
+
+}  // namespace detail
+
+JITWELD_END

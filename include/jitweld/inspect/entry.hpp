@@ -1,0 +1,41 @@
+// One piece of device code, bare or from a container, as far as its header tells.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "jitweld/core/bytes.hpp"
+#include "jitweld/core/kind.hpp"
+#include "jitweld/core/limits.hpp"
+#include "jitweld/core/result.hpp"
+
+JITWELD_BEGIN
+namespace detail {
+
+enum class packing : unsigned char { none, lz4, zstd, opaque };
+
+struct entry {
+  code_kind kind = code_kind::ptx;  // ptx, cubin or ltoir
+  arch target;
+  cuda_version producer{};  // zero when it does not say
+  ptx_isa ptx_version{};
+  bool relocatable = true;
+  bytes payload;
+  packing packed = packing::none;
+  std::uint64_t unpacked_size = 0;
+  bytes record;  // of a fatbin entry: its header and payload
+};
+
+inline error broken(std::string_view name, std::initializer_list<text_piece> cause) {
+  return fail(error_kind::bad_input, {name, " is cut short or damaged: ", cat(cause),
+                                      ". Build or copy it again, or delete it from its cache."});
+}
+
+inline error too_many(std::string_view name, std::string_view what) {
+  return fail(error_kind::limit_exceeded, {name, " holds more than ", limits::inputs, " ", what, ". Split it."});
+}
+
+}  // namespace detail
+
+JITWELD_END

@@ -1,0 +1,327 @@
+// Reads the declarations of PTX in one pass. It does not judge instructions: ptxas does.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "jitweld/inspect/entry.hpp"
+#include "jitweld/inspect/ptx_lexer.hpp"
+#include "jitweld/inspect/ptx_module.hpp"
+#include "jitweld/inspect/text_file.hpp"
+
+JITWELD_BEGIN
+namespace detail {
+
+class ptx_reader {
+ public:
+  // `text` is clean.
+  static result<ptx_module> read(std::string_view name, const bytes& text) {
+    ptx_reader reader(text);
+    while (!reader.tokens_.peek().empty()) {
+      if (reader.statement()) continue;
+      const unsigned line = line_at(text.view(), reader.statement_start_);
+      if (reader.tokens_.start() == text.size()) return broken(name, {"it ends inside what begins on line ", line});
+      ptx_module unread;
+      unread.text = text;
+      unread.unreadable = unread.indivisible = cat({"line ", line, " was not understood"});
+      return unread;
+    }
+    return std::move(reader.module_);
+  }
+
+ private:
+  // The type and shape of a variable or parameter.
+  struct shape {
+    std::uint64_t element = 0;  // bytes
+    std::uint64_t count = 1;
+    bool is_array = false;
+    bool is_float = false;
+    bool is_opaque = false;
+  };
+
+  explicit ptx_reader(const bytes& text) : tokens_(text.view()) { module_.text = text; }
+
+  std::string_view span(std::size_t from, std::size_t to) const { return module_.text.view().substr(from, to - from); }
+  std::string_view since(std::size_t from) const { return span(from, tokens_.end()); }
+  void keep_whole(std::string_view why) {
+    if (module_.indivisible.empty()) module_.indivisible = why;
+  }
+
+  bool statement() {
+    std::string_view word = tokens_.next();
+    statement_start_ = tokens_.start();
+    if (word == ".version" || word == ".target" || word == ".address_size" || word == ".pragma") return preamble(word);
+    if (word == ".file") return file();
+    if (word == ".section") return section();
+    if (word == ".alias") return alias();
+    if (word == ";") return true;
+
+    const bool is_extern = word == ".extern";
+    symbol_binding binding = symbol_binding::local;
+    if (is_extern || word == ".visible") binding = symbol_binding::strong;
+    if (word == ".weak") binding = symbol_binding::weak;
+    if (word == ".common") binding = symbol_binding::common;
+    if (binding != symbol_binding::local) word = tokens_.next();
+
+    if (word == ".entry") return function(symbol_kind::kernel, binding);
+    if (word == ".func") return function(symbol_kind::function, binding);
+    if (word == ".global") return variable(symbol_kind::global, binding, !is_extern);
+    if (word == ".const") return variable(symbol_kind::constant, binding, !is_extern);
+    if (word == ".shared") return variable(symbol_kind::shared, binding, !is_extern);
+    return false;
+  }
+
+  bool preamble(std::string_view directive) {
+    do {
+      if (tokens_.next() == "debug") keep_whole("it holds debug information");
+    } while (tokens_.accept(","));
+    if (directive == ".version") tokens_.next();
+    if (directive == ".pragma" && tokens_.next() != ";") return false;
+    if (!module_.items.empty() && directive != ".pragma") keep_whole("it changes its target half-way");
+    module_.preamble.push_back(since(statement_start_));
+    return true;
+  }
+
+  bool file() {
+    const std::string_view index = tokens_.next();
+    const std::size_t from = tokens_.end();
+    if (!starts_with(tokens_.next(), "\"")) return false;
+    while (starts_with(tokens_.peek(), "\"")) tokens_.next();
+    while (tokens_.accept(",")) tokens_.next();
+    module_.files.push_back({index, since(from)});
+    return true;
+  }
+
+  bool section() {
+    const bool holds_strings = tokens_.next() == ".debug_str";
+    if (tokens_.next() != "{") return false;
+    std::vector<ptx_named_text>& strings = module_.debug_strings;
+    std::size_t from = npos;
+    for (std::string_view token = tokens_.next(); token != "}"; token = tokens_.next()) {
+      if (token.empty()) return false;
+      if (holds_strings && is_ptx_name(token) && tokens_.accept(":")) {
+        strings.push_back({token, {}});
+        from = tokens_.end();
+      } else if (from == npos || is_ptx_name(token)) {
+        keep_whole("it holds debug information");
+      } else {
+        strings.back().text = since(from);
+      }
+    }
+    return true;
+  }
+
+  bool alias() {
+    const auto name = names_.find(tokens_.next());
+    if (name == names_.end() || tokens_.next() != ",") return false;
+    const auto original = names_.find(tokens_.next());
+    if (original == names_.end() || tokens_.next() != ";") return false;
+    module_.table.symbols[name->second].defined = true;
+    module_.traits[name->second].pinned = module_.traits[original->second].pinned = true;
+    note_use(name->second, original->second);
+    module_.items.push_back({name->second, true, since(statement_start_), {}});
+    return true;
+  }
+
+  std::uint32_t declare(std::string_view name, symbol_kind kind, symbol_binding binding, bool defines) {
+    const auto [slot, is_new] = names_.emplace(name, static_cast<std::uint32_t>(names_.size()));
+    if (is_new) {
+      module_.table.symbols.emplace_back().name = name;
+      module_.traits.emplace_back();
+      last_user_.push_back(UINT32_MAX);
+      percent_names_ = percent_names_ || name[0] == '%';
+    }
+    symbol& known = module_.table.symbols[slot->second];
+    if (defines && known.defined) keep_whole("it defines a name twice");
+    if (is_new || defines) {
+      known.kind = kind;
+      // A definition without linkage keeps that of its earlier declaration.
+      if (is_new || binding != symbol_binding::local) known.binding = binding;
+    }
+    known.defined = known.defined || defines;
+    return slot->second;
+  }
+
+  void note_use(std::uint32_t user, std::uint32_t used) {
+    if (last_user_[used] == user) return;
+    last_user_[used] = user;
+    module_.table.symbols[user].uses.push_back(used);
+    module_.table.symbols[used].used = true;
+  }
+
+  void note_name(std::uint32_t user, std::string_view token) {
+    if (!is_ptx_name(token) || (token[0] == '%' && !percent_names_) || tokens_.before_dot()) return;
+    if (const auto found = names_.find(token); found != names_.end()) note_use(user, found->second);
+  }
+
+  bool skip_parentheses() {
+    std::size_t depth = 0;
+    do {
+      const std::string_view token = tokens_.next();
+      if (token.empty() || (depth == 0 && token != "(")) return false;
+      if (token == "(") ++depth;
+      if (token == ")") --depth;
+    } while (depth != 0);
+    return true;
+  }
+
+  static std::uint64_t number_in(std::string_view token) {
+    if (token.size() > 1 && token[0] == '0') return std::strtoull(std::string(token).c_str(), nullptr, 0);
+    return leading_number(token).value_or(0);
+  }
+
+  // Reads the qualifiers, and returns the name that follows them.
+  std::string_view type_and_name(shape& type) {
+    std::uint64_t lanes = 1;
+    std::string_view word = tokens_.next();
+    for (; starts_with(word, "."); word = tokens_.next()) {
+      const std::uint64_t bits = leading_number(word.substr(std::min<std::size_t>(2, word.size()))).value_or(0);
+      if (word == ".align") {
+        tokens_.next();
+      } else if (word == ".attribute") {
+        if (!skip_parentheses()) return {};
+      } else if (ends_with(word, "ref")) {
+        type.is_opaque = true;
+      } else if (bits != 0 && word[1] == 'v') {
+        lanes = bits;
+      } else if (bits != 0) {
+        type.element = bits / (ends_with(word, "x2") ? 4 : 8);
+        type.is_float = word[1] == 'f';
+      }
+    }
+    type.element *= lanes;
+    type.is_float = type.is_float && lanes == 1;
+    return is_ptx_name(word) ? word : std::string_view{};
+  }
+
+  bool dimensions(shape& type) {
+    type.count = 1;
+    while (tokens_.accept("[")) {
+      type.is_array = true;
+      type.count *= tokens_.peek() == "]" ? 0 : number_in(tokens_.next());
+      if (tokens_.next() != "]") return false;
+    }
+    return true;
+  }
+
+  // Appends the vendor's letters for a parameter list; `?` stands for a type that has none that we know.
+  bool parameters(std::string& signature) {
+    if (!tokens_.accept("(") || tokens_.accept(")")) return true;
+    do {
+      shape type;
+      if (type_and_name(type).empty() || !dimensions(type)) return false;
+      if (type.element == 4 || type.element == 8) {
+        signature += (type.is_float ? "fd" : "il")[type.element / 8];
+      } else {
+        signature += type.element == 1 && type.is_array ? 'b' : '?';
+      }
+      if (type.is_array) signature += std::to_string(type.count);
+    } while (tokens_.accept(","));
+    return tokens_.next() == ")";
+  }
+
+  bool function(symbol_kind kind, symbol_binding binding) {
+    const std::size_t head = tokens_.start();
+    ptx_traits traits;
+    traits.pinned = tokens_.accept(".attribute");
+    if (traits.pinned && !skip_parentheses()) return false;
+    std::string signature;
+    if (!parameters(signature)) return false;
+    if (signature.empty()) signature = "v";
+    const std::string_view name = tokens_.next();
+    if (!is_ptx_name(name) || !parameters(signature)) return false;
+
+    unsigned register_cap = 0;
+    std::string_view word = tokens_.next();
+    for (; word != "{" && word != ";"; word = tokens_.next()) {
+      if (word.empty()) return false;
+      if (word == ".pragma") {
+        while (tokens_.next() != ";") {
+          if (tokens_.start() == tokens_.end()) return false;
+        }
+      }
+      if (word == ".maxnreg") register_cap = static_cast<unsigned>(number_in(tokens_.peek()));
+      traits.caps_registers |=
+          word == ".maxnreg" || word == ".maxntid" || word == ".reqntid" || word == ".minnctapersm";
+    }
+    const std::string_view declaration = span(head, tokens_.start());
+    const bool defines = word == "{";
+    const std::uint32_t index = declare(name, kind, binding, defines);
+    symbol_table::node& declared = module_.table.symbols[index];
+    if (kind == symbol_kind::function && !contains(signature, "?")) declared.signature = signature;
+    if (defines) {
+      declared.register_cap = register_cap;
+      if (!body(index, traits)) return false;
+      traits.pinned |= module_.traits[index].pinned;
+      module_.traits[index] = traits;
+    }
+    module_.items.push_back({index, defines, since(statement_start_), declaration});
+    return true;
+  }
+
+  bool body(std::uint32_t function, ptx_traits& traits) {
+    for (std::size_t depth = 1; depth != 0;) {
+      const std::string_view token = tokens_.next();
+      if (token.empty()) return false;
+      if (token[0] == '{') {
+        ++depth;
+      } else if (token[0] == '}') {
+        --depth;
+      } else if (token[0] != '.') {
+        note_name(function, token);
+      } else if (token == ".shared") {
+        traits.declares_shared = true;
+      } else if (token == ".callprototype" || token == ".calltargets") {
+        traits.calls_indirectly = true;
+      } else if (token == ".file" || token == ".extern" || token == ".func" || token == ".entry") {
+        keep_whole("it has a module-wide declaration inside a function");
+      }
+    }
+    return true;
+  }
+
+  bool variable(symbol_kind kind, symbol_binding binding, bool defines) {
+    const std::size_t head = tokens_.start();
+    shape type;
+    for (std::string_view name = type_and_name(type);; name = tokens_.next()) {
+      if (!is_ptx_name(name) || !dimensions(type)) return false;
+      const std::string_view declaration = since(head);
+      const std::uint32_t index = declare(name, type.is_opaque ? symbol_kind::other : kind, binding, defines);
+      symbol& declared = module_.table.symbols[index];
+      if (defines || declared.size == 0) declared.size = type.element * type.count;
+      std::string_view token = tokens_.next();
+      if (token == "=") token = initialiser(index);
+      if (token == ",") {
+        keep_whole("it declares several variables in one statement");
+        continue;
+      }
+      module_.traits[index].pinned = contains(declaration, ".unified");
+      module_.items.push_back({index, defines, since(statement_start_), declaration});
+      return token == ";";
+    }
+  }
+
+  // Returns the token that ends it.
+  std::string_view initialiser(std::uint32_t variable) {
+    for (std::size_t depth = 0;;) {
+      const std::string_view token = tokens_.next();
+      if (token.empty() || token == ";" || (depth == 0 && token == ",")) return token;
+      if (token == "{") ++depth;
+      if (token == "}" && depth != 0) --depth;
+      note_name(variable, token);
+    }
+  }
+
+  ptx_lexer tokens_;
+  ptx_module module_;
+  std::size_t statement_start_ = 0;
+  std::unordered_map<std::string_view, std::uint32_t> names_;
+  std::vector<std::uint32_t> last_user_;
+  bool percent_names_ = false;
+};
+
+}  // namespace detail
+
+JITWELD_END

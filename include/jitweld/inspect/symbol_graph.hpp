@@ -1,0 +1,232 @@
+// The symbols of all the inputs of a link, resolved against each other as the vendor's linker does.
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <unordered_map>
+#include <unordered_set>
+#include <vector>
+
+#include "jitweld/core/result.hpp"
+#include "jitweld/inspect/symbol.hpp"
+
+JITWELD_BEGIN
+namespace detail {
+
+struct named_table {
+  std::string_view input;
+  const symbol_table* table = nullptr;  // null where the symbols cannot be read
+  bool hidden = false;                  // its kernels are the vendor's own, and are kept only if launched
+};
+
+// The linker leaves these for the driver to supply at load time.
+inline bool driver_supplies(std::string_view name) {
+  for (const std::string_view start : {"__cuda_syscall", "cnp", "cudaGraph", "__nv_ptx_builtin_", ".nv."}) {
+    if (starts_with(name, start)) return true;
+  }
+  return name == "vprintf" || name == "vfprintf" || name == "malloc" || name == "free" || name == "__assertfail" ||
+         name == "__profile";
+}
+
+// "(i32, f64) -> void" from "vid".
+inline std::string signature_text(std::string_view letters) {
+  std::vector<std::string> types;
+  while (!letters.empty()) {
+    const char letter = letters[0];
+    const std::string_view count = letters.substr(1, letters.find_first_not_of("0123456789", 1) - 1);
+    letters.remove_prefix(1 + count.size());
+    const std::size_t known = std::string_view("vilfdb").find(letter);
+    constexpr std::string_view names[] = {"void", "b32", "b64", "f32", "f64", "b8"};
+    types.push_back(cat({known == npos ? "?" : names[known], count.empty() ? "" : cat({"[", count, "]"})}));
+  }
+  return cat({"(", join({types.begin() + 1, types.end()}), ") -> ", types[0]});
+}
+
+// It views the tables, which must outlive it.
+class symbol_graph {
+ public:
+  struct place {
+    std::uint32_t input = 0;
+    std::uint32_t index = 0;
+  };
+
+  explicit symbol_graph(std::vector<named_table> inputs) : inputs_(std::move(inputs)), live_(inputs_.size()) {
+    for_each([this](place at, const symbol_table::node& one) {
+      live_[at.input].resize(inputs_[at.input].table->symbols.size());
+      if (one.defined && one.binding != symbol_binding::local) definitions_[one.name].push_back(at);
+    });
+  }
+
+  const symbol_table::node& at(place where) const { return inputs_[where.input].table->symbols[where.index]; }
+  std::string_view input_of(place where) const { return inputs_[where.input].input; }
+  bool is_hidden(place where) const { return inputs_[where.input].hidden; }
+  bool is_complete() const {
+    return std::all_of(inputs_.begin(), inputs_.end(), [](const named_table& one) { return one.table != nullptr; });
+  }
+  const std::vector<bool>& live(std::size_t input) const { return live_[input]; }
+
+  template <class Visit>
+  void for_each(Visit visit) const {
+    for (std::uint32_t input = 0; input < inputs_.size(); ++input) {
+      const symbol_table* table = inputs_[input].table;
+      for (std::uint32_t index = 0; table != nullptr && index < table->symbols.size(); ++index) {
+        if (!table->symbols[index].name.empty()) visit(place{input, index}, table->symbols[index]);
+      }
+    }
+  }
+
+  // Two strong definitions, or two views of a symbol that disagree. nvJitLink 12.6 and later lets both through.
+  result<void> check_conflicts() const {
+    result<void> outcome;
+    for_each([this, &outcome](place here, const symbol_table::node& one) {
+      // ptxas drops the declaration of a function that nothing calls.
+      const bool is_dropped = !one.defined && is_code_symbol(one.kind) && !one.used;
+      if (!outcome || one.binding == symbol_binding::local || is_dropped) return;
+      const auto found = definitions_.find(one.name);
+      if (found != definitions_.end()) outcome = compare(here, winner_of(found->second));
+    });
+    return outcome;
+  }
+
+  // Marks what the wanted kernels, or all kernels, and the initialisers of variables reach.
+  void mark_live(const std::vector<std::string>& wanted) {
+    const std::unordered_set<std::string_view> names(wanted.begin(), wanted.end());
+    const bool complete = is_complete();
+    std::vector<place> pending;
+    for_each([&](place here, const symbol_table::node& one) {
+      const bool is_kernel = one.kind == symbol_kind::kernel;
+      const bool is_root = is_kernel ? (wanted.empty() ? !is_hidden(here) : names.count(one.name) != 0)
+                                     : one.kind != symbol_kind::function;
+      if (one.defined && is_root) pending.push_back(here);
+    });
+    for (std::uint32_t input = 0; input < inputs_.size(); ++input) {
+      if (inputs_[input].table == nullptr) continue;
+      for (const std::uint32_t index : inputs_[input].table->used_by_data) pending.push_back({input, index});
+    }
+    spread(std::move(pending));
+    for_each([this](place here, const symbol_table::node& one) {
+      if (live_[here.input][here.index] && is_unresolved(one)) undefined_.push_back(here);
+    });
+    if (complete) return;
+    // Code that cannot be read may call any function that others can see.
+    pending = {};
+    for_each([&pending](place here, const symbol_table::node& one) {
+      if (one.kind == symbol_kind::function && one.binding != symbol_binding::local) pending.push_back(here);
+    });
+    spread(std::move(pending));
+  }
+
+  // Needed by live code and defined by no input that could be read.
+  const std::vector<place>& undefined() const { return undefined_; }
+
+  // The linker also refuses a variable that is only declared, and the code that cannot be read may call anything.
+  std::vector<place> maybe_undefined() const {
+    std::vector<place> found;
+    for_each([&](place here, const symbol_table::node& one) {
+      if (is_unresolved(one) && (!is_code_symbol(one.kind) || live_[here.input][here.index])) found.push_back(here);
+    });
+    return found;
+  }
+
+  error undefined_error(place where) const {
+    const std::string& name = at(where).name;
+    return fail(error_kind::undefined_symbol, {input_of(where), " needs the ", to_string(at(where).kind), " ",
+                                               quoted_symbol(name), ", which no input defines. ", hint_for(name)});
+  }
+
+  // What to try when `name` is wanted and missing: it may be defined under its other linkage, or be static.
+  std::string hint_for(const std::string& name) const {
+    std::string hint = "Add the input that defines it.";
+    for_each([&](place here, const symbol_table::node& one) {
+      if (!one.defined) return;
+      if (one.name == name && one.binding == symbol_binding::local) {
+        hint = cat({input_of(here), " has one, but it is static. Make it visible."});
+      } else if (is_mangled_form(one.name, name) || is_mangled_form(name, one.name)) {
+        hint = cat({input_of(here), " defines ", quoted_symbol(one.name), ": is extern \"C\" missing on one side?"});
+      }
+    });
+    return hint;
+  }
+
+ private:
+  static bool is_mangled_form(std::string_view mangled, std::string_view plain) {
+    if (!starts_with(mangled, "_Z") || leading_number(mangled.substr(2)) != plain.size()) return false;
+    return starts_with(mangled, cat({"_Z", plain.size(), plain}));
+  }
+
+  bool is_unresolved(const symbol& one) const {
+    const bool is_dynamic_shared = one.kind == symbol_kind::shared && one.size == 0;
+    return !one.defined && one.binding == symbol_binding::strong && !is_dynamic_shared && !driver_supplies(one.name) &&
+           definitions_.count(one.name) == 0;
+  }
+
+  place winner_of(const std::vector<place>& definitions) const {
+    auto& known = winners_.emplace(&definitions, place{UINT32_MAX, 0}).first->second;
+    if (known.input != UINT32_MAX) return known;
+    const auto strong = std::find_if(definitions.begin(), definitions.end(),
+                                     [this](place one) { return at(one).binding == symbol_binding::strong; });
+    return known = strong == definitions.end() ? definitions.front() : *strong;
+  }
+
+  result<void> compare(place here, place there) const {
+    if (here.input == there.input) return {};
+    const symbol& one = at(here);
+    const symbol& other = at(there);
+    if (one.defined && one.binding == symbol_binding::strong) {
+      return fail(error_kind::duplicate_symbol,
+                  {"the ", to_string(one.kind), " ", quoted_symbol(one.name), " is defined in both ", input_of(there),
+                   " and ", input_of(here), ". Remove one definition, or make it static, inline or .weak."});
+    }
+    const auto differ = [&](const std::string& mine, const std::string& theirs) {
+      return fail(error_kind::prototype_mismatch,
+                  {quoted_symbol(one.name), " is ", mine, " in ", input_of(here), ", but ", theirs, " in ",
+                   input_of(there), ". Make the declarations agree, and rebuild both."});
+    };
+    // A cubin does not mark a kernel that it only declares.
+    if (one.kind != other.kind && (one.defined || !is_code_symbol(one.kind) || !is_code_symbol(other.kind))) {
+      return differ(cat({"a ", to_string(one.kind)}), cat({"a ", to_string(other.kind)}));
+    }
+    if (one.kind == symbol_kind::function && other.kind == symbol_kind::function && !one.signature.empty() &&
+        !other.signature.empty() && one.signature != other.signature) {
+      return differ(signature_text(one.signature), signature_text(other.signature));
+    }
+    const bool merges = one.binding == symbol_binding::common || other.binding == symbol_binding::common;
+    if (one.size != other.size && one.size != 0 && other.size != 0 && !merges && one.kind != symbol_kind::other) {
+      return differ(cat({one.size, " bytes"}), cat({other.size, " bytes"}));
+    }
+    return {};
+  }
+
+  void spread(std::vector<place> pending) {
+    while (!pending.empty()) {
+      const place here = pending.back();
+      pending.pop_back();
+      if (live_[here.input].empty() || live_[here.input][here.index]) continue;
+      const symbol_table::node& one = at(here);
+      const auto found = one.binding == symbol_binding::local ? definitions_.end() : definitions_.find(one.name);
+      if (found != definitions_.end()) {
+        const place winner = winner_of(found->second);
+        // Among weak definitions the linker picks by register count, so any of them may be the one.
+        if (at(winner).binding == symbol_binding::strong) {
+          pending.push_back(winner);
+          if (one.defined && (winner.input != here.input || winner.index != here.index)) continue;
+        } else if (expanded_.insert(&found->second).second) {
+          pending.insert(pending.end(), found->second.begin(), found->second.end());
+        }
+      }
+      live_[here.input][here.index] = true;
+      for (const std::uint32_t used : one.uses) pending.push_back({here.input, used});
+    }
+  }
+
+  std::vector<named_table> inputs_;
+  std::unordered_map<std::string_view, std::vector<place>> definitions_;
+  mutable std::unordered_map<const void*, place> winners_;
+  std::unordered_set<const void*> expanded_;
+  std::vector<std::vector<bool>> live_;
+  std::vector<place> undefined_;
+};
+
+}  // namespace detail
+
+JITWELD_END

@@ -1,0 +1,91 @@
+// What a linker can do on this machine, asked before any code is generated. Nothing here initialises the driver.
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "jitweld/link/engine.hpp"
+
+JITWELD_BEGIN
+namespace detail {
+
+inline result<environment> environment_of(const pipeline& linker) {
+  return linker.probe([&linker] {
+    environment env;
+    env.driver = find_driver(linker.config.toolchain).version;
+    for (const auto& way : linker.routes) way->detect(linker.config.toolchain, env);
+    return env;
+  });
+}
+
+inline result<bool> needs_mvc(const pipeline& linker) {
+  const result<environment> env = environment_of(linker);
+  if (!env) return env.error();
+  if (env->mvc != mvc_mode::automatic) return env->mvc == mvc_mode::on;
+  return env->driver && std::max({env->nvjitlink, env->ptxas, env->nvlink, env->ptxcompiler}) > env->driver;
+}
+
+struct willing_route {
+  const route* way;
+  verdict answer;
+};
+
+// The routes that would take one PTX for this target, given a context; or why there is none.
+inline result<std::vector<willing_route>> routes_for_ptx(const pipeline& linker, environment env,
+                                                         std::optional<arch> target) {
+  env.has_context = true;
+  needs link;
+  link.kinds = {code_kind::ptx};
+  link.target = target;
+  std::vector<willing_route> willing;
+  std::vector<verdict> answers;
+  for (const auto& way : linker.routes) {
+    if (!is_selected(linker, *way, env.backend)) continue;
+    answers.push_back(way->serve(env, link));
+    if (answers.back()) willing.push_back({way.get(), answers.back()});
+  }
+  if (!willing.empty()) return willing;
+  const verdict worst = decide(answers.size(), [&answers](std::size_t i) { return answers[i]; }).answer;
+  return refusal_error(worst, env, link, {}, access::state(linker.config.toolchain)->missing(worst.who));
+}
+
+// A tool that is newer than the tables names its highest version when it refuses an impossible one.
+inline ptx_isa ask_newest_isa(const pipeline& linker, const willing_route& one) {
+  const ptx_isa known = newest_isa_of(one.answer.version);
+  if (one.answer.version <= newest_known_release) return known;
+  link_options options;
+  options.use_cache = false;
+  link_job job{
+      config_for_link({linker.config.toolchain, cache::none(), {}, nullptr}, options), options, sm(120), false, {}};
+  job.units.push_back({"probe.ptx", code_kind::ptx, ".version 99.9\n.target sm_120\n.address_size 64\n", nullptr});
+  const result<link_output> refused = one.way->link(job);
+  return refused ? known : leading_version(after(refused.error().log(), "current version is '"), isa).value_or(known);
+}
+
+inline result<ptx_isa> max_ptx_isa(const pipeline& linker) {
+  const result<environment> env = settings_of(linker) ? environment_of(linker) : settings_of(linker);
+  if (!env) return env.error();
+  const result<std::vector<willing_route>> willing = routes_for_ptx(linker, *env, std::nullopt);
+  if (!willing) return willing.error();
+  ptx_isa newest{};
+  for (const willing_route& one : *willing) newest = std::max(newest, ask_newest_isa(linker, one));
+  return newest;
+}
+
+inline result<std::vector<arch>> supported_targets(const pipeline& linker) {
+  const result<environment> env = settings_of(linker) ? environment_of(linker) : settings_of(linker);
+  if (!env) return env.error();
+  if (auto any = routes_for_ptx(linker, *env, std::nullopt); !any) return any.error();
+  std::vector<arch> targets;
+  for (const arch_row& row : architectures) {
+    for (const arch_suffix suffix : {arch_suffix::none, arch_suffix::a, arch_suffix::f}) {
+      const arch target = sm(row.number, suffix);
+      if (releases_for(target).first != never && routes_for_ptx(linker, *env, target)) targets.push_back(target);
+    }
+  }
+  return targets;
+}
+
+}  // namespace detail
+
+JITWELD_END

@@ -1,0 +1,107 @@
+// Refusing options that cannot be honoured, and putting the rest in one form.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "jitweld/core/options.hpp"
+#include "jitweld/core/result.hpp"
+#include "jitweld/plan/environment.hpp"
+
+JITWELD_BEGIN
+namespace detail {
+
+inline result<void> check_words(std::string_view option, const std::vector<std::string>& words,
+                                std::string_view banned) {
+  for (const std::string& word : words) {
+    if (word.empty()) return fail(error_kind::bad_option, {"the option ", option, " holds an empty word. Remove it."});
+    if (word.find('\0') == npos && word.find_first_of(banned) == npos) continue;
+    return fail(error_kind::bad_option, {"the option ", option, " holds '", word.c_str(),
+                                         "', which has a NUL or a separator. Give each word on its own."});
+  }
+  return {};
+}
+
+// Flags that jitweld must know about, to plan, check and cache a link, have typed options.
+inline result<void> check_raw_flag(std::string_view list, std::string_view flag) {
+  struct owned {
+    std::string_view flags;
+    std::string_view option;
+  };
+  constexpr owned typed[] = {{" arch gpu-name ", "target"},         {" maxrregcount ", "max_registers"},
+                             {" lto dlto link-time-opt ", "lto"},   {" ptx emit-ptx ", "output"},
+                             {" g debug device-debug ", "debug"},   {" lineinfo generate-line-info ", "line_info"},
+                             {" kernels-used e entry ", "kernels"}, {" variables-used ", "variables"}};
+  if (!starts_with(flag, "-")) return {};
+  const std::string word = cat({" ", before(flag.substr(starts_with(flag, "--") ? 2 : 1), "="), " "});
+  for (const owned& one : typed) {
+    if (!contains(one.flags, word)) continue;
+    return fail(error_kind::bad_option, {list, " holds ", flag, ". Use the option ", one.option, " instead."});
+  }
+  if (contains(" r relocatable relocatable-link c compile-only o output-file ", word)) {
+    return fail(error_kind::bad_option, {list, " holds ", flag,
+                                         ", which changes the output. Remove it: jitweld makes "
+                                         "finished code only, since nvJitLink's -r gives wrong code."});
+  }
+  return {};
+}
+
+inline result<link_options> checked_options(link_options options) {
+  // Under a staged backend the linker compiles no PTX, so these must go to the compiler.
+  for (const std::string& flag : std::exchange(options.linker_flags, {})) {
+    const bool for_ptxas = starts_with(flag, "-Xptxas=");
+    (for_ptxas ? options.ptxas_flags : options.linker_flags).emplace_back(for_ptxas ? after(flag, "=") : flag);
+  }
+  for (const auto& [list, flags] :
+       {std::pair("ptxas_flags", &options.ptxas_flags), std::pair("linker_flags", &options.linker_flags)}) {
+    if (auto good = check_words(list, *flags, ""); !good) return good.error();
+    for (const std::string& flag : *flags) {
+      if (auto good = check_raw_flag(list, flag); !good) return good.error();
+    }
+  }
+  if (auto good = check_words("kernels", options.kernels, ""); !good) return good.error();
+  if (auto good = check_words("variables", options.variables, ""); !good) return good.error();
+  if (options.max_registers > 255) {
+    return fail(error_kind::bad_option,
+                {"max_registers is ", options.max_registers, ". Give at most 255, or 0 for no limit."});
+  }
+  if (options.target && !parse_arch(to_string(*options.target))) {
+    return fail(error_kind::unsupported_arch, {*options.target, " is not an architecture. Name one such as sm_90."});
+  }
+  if (options.time) options.use_cache = false;
+  return options;
+}
+
+inline void note_special_options(const link_options& options, needs& link) {
+  if (!options.ptxas_flags.empty()) link.ptxas_option = "ptxas_flags";
+  if (!options.linker_flags.empty()) link.linker_option = "linker_flags";
+  if (!options.variables.empty()) link.linker_option = "variables";
+  if (options.remove_unused_variables) link.linker_option = "remove_unused_variables";
+  if (options.time) link.nvjitlink_option = "time";
+  if (options.split_compile) link.nvjitlink_option = "split_compile";
+  if (options.split_compile_extended) link.nvjitlink_option = "split_compile_extended";
+}
+
+// The options in use that cannot change code of this kind, which is already compiled that far.
+inline std::vector<std::string> options_missing(const link_options& options, code_kind kind) {
+  std::vector<std::string> names;
+  const auto add_if = [&names](bool used, const char* name) {
+    if (used) names.emplace_back(name);
+  };
+  if (kind == code_kind::ltoir) return names;
+  add_if(options.ftz.has_value(), "ftz");
+  add_if(options.precise_division.has_value(), "precise_division");
+  add_if(options.precise_sqrt.has_value(), "precise_sqrt");
+  add_if(options.fma.has_value(), "fma");
+  if (kind == code_kind::ptx) return names;
+  add_if(options.max_registers != 0, "max_registers");
+  add_if(!options.optimize, "optimize");
+  add_if(options.debug, "debug");
+  add_if(options.line_info, "line_info");
+  add_if(!options.ptxas_flags.empty(), "ptxas_flags");
+  return names;
+}
+
+}  // namespace detail
+
+JITWELD_END

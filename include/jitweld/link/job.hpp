@@ -1,0 +1,57 @@
+// What a linker is given, and what it hands to its backend or compiler.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "jitweld/cache/cache.hpp"
+#include "jitweld/core/executor.hpp"
+#include "jitweld/core/options.hpp"
+#include "jitweld/vendor/toolchain.hpp"
+
+JITWELD_BEGIN
+
+// The run-time values of a linker. Each is a cheap handle that several linkers can share.
+struct linker_config {
+  jitweld::toolchain toolchain;
+  jitweld::cache cache;
+  jitweld::executor executor;
+  event_sink events;
+};
+
+namespace detail {
+struct ptx_module;
+}
+
+// A checked piece of code for the target: ptx, cubin or ltoir, or a fatbin of one entry that only the vendor can read.
+struct link_unit {
+  std::string name;
+  code_kind kind = code_kind::ptx;
+  bytes content;  // PTX is ASCII, and a NUL follows it
+  std::shared_ptr<const detail::ptx_module> parsed;
+};
+
+struct link_job {
+  linker_config config;  // `events` is never empty here
+  link_options options;
+  arch target;
+  bool lto = false;
+  std::vector<link_unit> units;  // in the caller's order
+};
+
+struct compile_job {
+  const link_job& link;
+  const std::string& name;         // for messages only: the output must not depend on it
+  std::string_view ptx;            // a NUL follows it
+  std::vector<std::string> flags;  // for ptxas, with the target
+};
+
+struct link_output {
+  bytes code;
+  std::string info_log;
+  std::string error_log;
+  std::vector<diagnostic> warnings;
+};
+
+JITWELD_END

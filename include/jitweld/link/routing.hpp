@@ -1,0 +1,260 @@
+// Choosing the route of one link, and with it the entry of each container.
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "jitweld/link/check_options.hpp"
+#include "jitweld/link/prepare.hpp"
+#include "jitweld/plan/refusal.hpp"
+
+JITWELD_BEGIN
+namespace detail {
+
+struct chosen_unit {
+  const prepared_unit* unit;
+  entry code;
+
+  // LTO-IR stays LTO-IR inside its fatbin; other packed code is known only as a fatbin.
+  code_kind kind() const {
+    return code.packed == packing::none || code.kind == code_kind::ltoir ? code.kind : code_kind::fatbin;
+  }
+};
+
+struct routing {
+  const route* way = nullptr;
+  verdict answer;
+  environment env;
+  needs link;
+  culprits inputs;
+  std::vector<chosen_unit> units;
+  std::optional<ptx_isa> lower_to;
+};
+
+// Whether JITWELD_BACKEND lets this route be used: the route of that name, or else those with it in their name.
+inline bool is_selected(const pipeline& linker, const route& way, std::string_view backend) {
+  const bool has_exact =
+      std::any_of(linker.routes.begin(), linker.routes.end(), [backend](auto& one) { return one->name == backend; });
+  return has_exact ? way.name == backend : contains(way.name, backend);
+}
+
+// What the probe says without looking at the machine: its errors and its settings.
+inline result<environment> settings_of(const pipeline& linker) {
+  result<environment> settings = linker.probe([] { return environment{}; });
+  if (!settings) return settings;
+  std::vector<std::string> names;
+  for (const auto& way : linker.routes) {
+    if (is_selected(linker, *way, settings->backend)) return settings;
+    names.emplace_back(way->name);
+  }
+  return fail(error_kind::bad_option, {"JITWELD_BACKEND is '", settings->backend, "', and this linker has only: ",
+                                       join(names, "; "), ". Name one of those, or auto."});
+}
+
+// Asks a route under the probe's environment, then under the real one: a probe's word alone must not put an input
+// before a tool that cannot take it. `env` becomes the environment of the answer.
+inline verdict ask_route(const pipeline& linker, const route& way, const environment& settings, const needs& link,
+                         environment& env) {
+  env = settings;
+  if (!is_selected(linker, way, settings.backend))
+    return {reason::passed_over, tool::driver, {}, "JITWELD_BACKEND names another"};
+  if (const verdict early = way.serve(settings, link); early.why == reason::too_small) return early;
+
+  environment real = way.installed(linker.config.toolchain);
+  const result<environment> probed = linker.probe([&real] { return real; });
+  if (probed && !linker.is_fixed) {
+    env = *probed;
+    if (const verdict answer = way.serve(env, link); !answer) return answer;
+    real.driver = probed->driver;
+  }
+  real.mvc = settings.mvc;
+  real.backend = settings.backend;
+  env = real;
+  return way.serve(env, link);
+}
+
+class router {
+ public:
+  router(const pipeline& linker, const link_options& options, const environment& settings, arch target)
+      : linker_(linker), options_(options), settings_(settings), target_(target) {}
+
+  bool can_lto() const {
+    needs link;
+    link.kinds = {code_kind::ltoir};
+    environment env;
+    return std::any_of(linker_.routes.begin(), linker_.routes.end(), [&](auto& way) {
+      return way->kinds.has(code_kind::ltoir) && static_cast<bool>(ask_route(linker_, *way, settings_, link, env));
+    });
+  }
+
+  // Records each answer in `plan`. A lone finished cubin gets no `way`: it needs none.
+  result<routing> choose(const std::vector<prepared_unit>& units, link_plan& plan) {
+    routing plain;
+    if (auto selected = select(units, {}, plain); !selected) return selected.error();
+    if (units.size() == 1 && units[0].entries[0].record.empty() && !plain.units[0].code.relocatable) {
+      return pass_through(std::move(plain), plan);
+    }
+
+    std::vector<routing> tried;
+    result<void> readable;
+    const decision choice = decide(linker_.routes.size(), [&](std::size_t index) {
+      routing& next = tried.emplace_back();
+      next.way = linker_.routes[index].get();
+      if (readable) readable = consider(units, next);
+      if (readable) plan.considered.push_back({std::string(next.way->name), next.answer.level(), report(next)});
+      return readable ? next.answer : verdict{};
+    });
+    if (!readable) return readable.error();
+    routing& chosen = tried[choice.index];
+    if (!choice.answer) return refusal(chosen);
+    plan.route = chosen.way->name;
+    plan.lto = chosen.link.kinds.has(code_kind::ltoir);
+    if (linker_.is_fixed) plan.notes.emplace_back("the route was fixed at compile time");
+    for (const chosen_unit& one : chosen.units) {
+      if (!one.unit->entries[0].record.empty())
+        plan.notes.push_back(cat({one.unit->name, ": took ", entry_text(one.code)}));
+    }
+    return std::move(chosen);
+  }
+
+ private:
+  result<routing> pass_through(routing plain, link_plan& plan) const {
+    const result<environment> env = linker_.probe([this] {
+      environment found;
+      found.driver = find_driver(linker_.config.toolchain).version;
+      return found;
+    });
+    if (!env) return env.error();
+    if (env->driver && major_of(plain.link.newest_cubin) > major_of(*env->driver)) {
+      return fail(error_kind::driver_too_old,
+                  {plain.inputs.cubin, " is from CUDA ", plain.link.newest_cubin, ", which ",
+                   tool_text(tool::driver, *env->driver), " cannot load. Update the driver, or rebuild it."});
+    }
+    plan.route = "pass-through";
+    plan.notes.push_back(plain.inputs.cubin + " is a finished cubin, and is returned as it is");
+    return plain;
+  }
+
+  result<void> consider(const std::vector<prepared_unit>& units, routing& next) {
+    const auto ask = [&] { next.answer = ask_route(linker_, *next.way, settings_, next.link, next.env); };
+    entry_limits limits{next.way->kinds, never};
+    if (auto selected = select(units, limits, next); !selected) return selected;
+    for (const chosen_unit& one : next.units) {
+      if (!one.code.relocatable) return not_relocatable(one.unit->name);
+    }
+    ask();
+    // A container may hold an older form of what the tool refuses.
+    for (int turn = 0; turn < 2; ++turn) {
+      const reason why = next.answer.why;
+      if (why != reason::cubin_too_new && why != reason::ptx_too_new && why != reason::ltoir_too_new &&
+          why != reason::ltoir_too_old)
+        break;
+      limits.newest = std::min(limits.newest, next.answer.version);
+      if (why == reason::ltoir_too_old) limits.kinds = limits.kinds - kind_set{code_kind::ltoir};
+      if (auto selected = select(units, limits, next); !selected) return selected;
+      ask();
+    }
+    if (next.answer.why == reason::ptx_too_new && options_.lower_ptx) {
+      next.lower_to = next.link.newest_ptx = newest_isa_of(next.answer.version);
+      ask();
+    }
+    return {};
+  }
+
+  result<void> select(const std::vector<prepared_unit>& units, const entry_limits& limits, routing& into) {
+    into.units.clear();
+    into.link = {};
+    into.link.target = target_;
+    into.link.inputs = units.size();
+    note_special_options(options_, into.link);
+    for (const prepared_unit& unit : units) {
+      result<entry> code = select_entry(unit, target_, limits, opener_);
+      if (!code) return code.error();
+      into.units.push_back({&unit, std::move(*code)});
+      add_needs(into.units.back(), into.link, into.inputs);
+    }
+    return {};
+  }
+
+  static void add_needs(const chosen_unit& one, needs& link, culprits& inputs) {
+    const auto raise = [&one](auto& newest, auto version, std::string& culprit) {
+      if (version < newest || (version == newest && version != decltype(version){})) return;
+      newest = version;
+      culprit = one.unit->name;
+    };
+    link.kinds = link.kinds | kind_set{one.kind()};
+    if (one.kind() == code_kind::fatbin) inputs.packed = one.unit->name;
+    if (one.kind() == code_kind::ptx) link.ptx_bytes += one.code.payload.size();
+    if (one.code.kind == code_kind::ptx) raise(link.newest_ptx, one.code.ptx_version, inputs.ptx);
+    if (one.code.kind == code_kind::cubin) raise(link.newest_cubin, one.code.producer, inputs.cubin);
+    if (one.code.kind != code_kind::ltoir) return;
+    raise(link.newest_ltoir, one.code.producer, inputs.newest_ltoir);
+    if (link.oldest_ltoir == cuda_version{} || one.code.producer < link.oldest_ltoir) {
+      link.oldest_ltoir = one.code.producer;
+      inputs.oldest_ltoir = one.unit->name;
+    }
+  }
+
+  error refusal(const routing& tried) const {
+    std::string looked_for = access::state(linker_.config.toolchain)->missing(tried.answer.who);
+    if (looked_for.empty())
+      looked_for = cat({"the probe reports that ", to_string(tried.answer.who), " is missing. Install it."});
+    return refusal_error(tried.answer, tried.env, tried.link, tried.inputs, looked_for);
+  }
+
+  std::string report(const routing& tried) const {
+    if (tried.answer.why != reason::none) return refusal(tried).message();
+    const std::string who = tool_text(tried.answer.who, tried.answer.version);
+    if (tried.answer.who == tool::driver) return who + " takes every input";
+    if (!tried.env.driver) return who + " takes every input; there is no driver to check against";
+    return cat({who, " takes every input, and ", tool_text(tool::driver, *tried.env.driver), " loads its code",
+                tried.answer.version > *tried.env.driver ? " through minor version compatibility" : ""});
+  }
+
+  const pipeline& linker_;
+  const link_options& options_;
+  environment settings_;
+  arch target_;
+  entry_opener opener_;
+};
+
+// What a caller should hear about a route that works.
+inline std::vector<diagnostic> route_warnings(const routing& chosen, const link_options& options, arch target) {
+  std::vector<diagnostic> notes;
+  const bool lto = chosen.link.kinds.has(code_kind::ltoir);
+  if (chosen.answer.level() == support::unguaranteed) {
+    notes.push_back(warning({}, {refusal_error(chosen.answer, chosen.env, chosen.link, chosen.inputs, {}).message()}));
+  }
+  if (chosen.way != nullptr && (lto || chosen.link.kinds.has(code_kind::ptx))) {
+    const std::string_view fault = known_fault(chosen.answer.who, chosen.answer.version, target);
+    if (!fault.empty())
+      notes.push_back(warning({}, {tool_text(chosen.answer.who, chosen.answer.version), " may be faulty: ", fault}));
+  }
+  if (!lto && (options.lto || options.split_compile || options.split_compile_extended)) {
+    notes.push_back(warning({}, {"this link uses no LTO-IR, so the options for LTO have no effect"}));
+  }
+  if (options.output == output_kind::ptx && chosen.env.driver && chosen.answer.version > *chosen.env.driver) {
+    notes.push_back(
+        warning({}, {"the PTX is newer than ", tool_text(tool::driver, *chosen.env.driver), ", which cannot load it"}));
+  }
+  for (const chosen_unit& one : chosen.units) {
+    const std::string& name = one.unit->name;
+    if (chosen.lower_to && one.code.kind == code_kind::ptx && one.code.ptx_version > *chosen.lower_to) {
+      notes.push_back(warning(name, {"its PTX ISA is lowered from ", one.code.ptx_version, " to ", *chosen.lower_to}));
+    }
+    if (one.kind() == code_kind::fatbin) {
+      notes.push_back(warning(name, {"it could not be unpacked, so it was not checked; install libzstd and liblz4"}));
+    }
+    const std::vector<std::string> missing = options_missing(options, one.code.kind);
+    if (missing.empty() || one.unit->from_source || one.unit->hidden) continue;
+    notes.push_back(
+        warning(name, {"it is already ", to_string(one.code.kind), " code, so this cannot reach it: ", join(missing)}));
+  }
+  return notes;
+}
+
+}  // namespace detail
+
+JITWELD_END

@@ -1,0 +1,207 @@
+// CUDA source to PTX, LTO-IR or a cubin, through NVRTC. Only a linker that takes cuda_source refers to this.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "jitweld/code/compiled_source.hpp"
+#include "jitweld/code/encoding.hpp"
+#include "jitweld/inspect/include_scan.hpp"
+#include "jitweld/inspect/text_file.hpp"
+#include "jitweld/link/cached.hpp"
+#include "jitweld/link/pipeline.hpp"
+#include "jitweld/link/vendor_log.hpp"
+#include "jitweld/plan/refusal.hpp"
+#include "jitweld/vendor/nvrtc.hpp"
+
+JITWELD_BEGIN
+namespace detail {
+
+struct nvrtc_output {
+  bytes code;
+  std::string log;
+  std::vector<lowered_name> names;
+};
+
+class source_compiler {
+ public:
+  static result<compiled_source> compile(const source_request& request) {
+    source_compiler compiler(request);
+    if (auto ready = compiler.read_text(); !ready) return ready.error();
+    result<nvrtc_output> made = compiler.run_cached();
+    if (!made) return made.error();
+    input code{request.output, request.name, made->code, {}, request.source.needed_libraries, request.source.hooks};
+    std::vector<diagnostic> warnings = parse_log(made->log, request.name);
+    return compiled_source{make_code(std::move(code)), std::move(made->log), std::move(warnings),
+                           std::move(made->names)};
+  }
+
+ private:
+  explicit source_compiler(const source_request& request)
+      : request_(request),
+        nvrtc_(find_nvrtc(request.config.toolchain)),
+        toolkit_dirs_(toolkit_include_dirs(nvrtc_)),
+        all_(request.source.source) {
+    const source_options& shared = request.options.source;
+    append(all_.include_dirs, shared.include_dirs);
+    append(all_.defines, shared.defines);
+    append(all_.headers, shared.headers);
+    append(all_.name_expressions, shared.name_expressions);
+    append(all_.flags, shared.flags);
+  }
+
+  static result<bytes> c_text(std::string_view name, const bytes& saved) {
+    const result<bytes> text = decode_text(name, saved);
+    if (!text) return text.error();
+    if (auto whole = check_no_nul(name, text->view()); !whole) return whole.error();
+    return bytes(with_unix_lines(text->view()));
+  }
+
+  result<void> read_text() {
+    if (!nvrtc_.version) return error(error_kind::tool_missing, nvrtc_.missing);
+    result<bytes> text = c_text(request_.name, request_.source.content);
+    if (!text) return text.error();
+    if (trim(text->view()).empty())
+      return fail(error_kind::bad_input, {request_.name, " is empty. Give it its source text."});
+    text_ = *text;
+    for (source_header& header : all_.headers) {
+      if (text = c_text(header.name, header.text); !text) return text.error();
+      header.text = *text;
+    }
+    if (!may_know(*nvrtc_.version, request_.target)) {
+      return arch_refusal(tool_text(tool::nvrtc, *nvrtc_.version), *nvrtc_.version, request_.target);
+    }
+    return {};
+  }
+
+  // All but the toolkit's own include folders.
+  std::vector<std::string> flags() const {
+    const link_options& options = request_.options;
+    const bool to_cubin = request_.output == code_kind::cubin;
+    const std::string target = to_string(request_.target);
+    std::vector<std::string> flags{"-rdc=true", "-arch=" + (to_cubin ? target : "compute" + target.substr(2))};
+    if (*nvrtc_.version >= cuda(12, 9)) flags.emplace_back("--no-cache");  // its cache initialises the driver
+    if (request_.output == code_kind::ltoir) flags.emplace_back("-dlto");
+    if (options.debug) flags.emplace_back("-G");
+    if (options.line_info && !options.debug) flags.emplace_back("-lineinfo");
+    const auto add_switch = [&flags](std::string_view name, std::optional<bool> value) {
+      if (value) flags.push_back(cat({name, *value ? "=true" : "=false"}));
+    };
+    add_switch("--ftz", options.ftz);
+    add_switch("--prec-div", options.precise_division);
+    add_switch("--prec-sqrt", options.precise_sqrt);
+    add_switch("--fmad", options.fma);
+    if (to_cubin) {
+      if (options.max_registers != 0) flags.push_back(cat({"--maxrregcount=", options.max_registers}));
+      if (!options.optimize) flags.emplace_back("-Xptxas=-O0");
+      for (const std::string& flag : options.ptxas_flags) flags.push_back("-Xptxas=" + flag);
+    }
+    for (const std::string& define : all_.defines) flags.push_back("-D" + define);
+    for (const std::string& folder : all_.include_dirs) flags.push_back("-I" + folder);
+    append(flags, all_.flags);
+    return flags;
+  }
+
+  std::optional<cache_key> key() const {
+    if (!request_.config.cache.enabled() || reaches_outside(all_.flags)) return std::nullopt;
+    if (request_.output == code_kind::cubin && reaches_outside(request_.options.ptxas_flags)) return std::nullopt;
+    const std::string build = build_of(request_.config, nvrtc_);
+    std::vector<std::string> folders = all_.include_dirs;
+    append(folders, {os::directory_of(request_.name), "."});
+    append(folders, toolkit_dirs_);
+    include_scan scan(std::move(folders));
+    scan.add(request_.name, text_);
+    scan.add(request_.name, join(all_.defines, "\n") + join(all_.flags, "\n"));
+    for (const source_header& header : all_.headers) scan.add(header.name, header.text);
+    if (!scan.complete() || build.empty()) return std::nullopt;
+
+    cache_key key{{}, {text_}};
+    encoder fields;
+    fields.text("source").text(build).text(request_.name).texts(flags()).texts(all_.name_expressions);
+    // Line information holds absolute paths.
+    if (request_.options.debug || request_.options.line_info || !all_.flags.empty())
+      fields.text(os::real_path(".")).texts(toolkit_dirs_);
+    fields.number(all_.headers.size());
+    for (const source_header& header : all_.headers) {
+      fields.text(header.name);
+      key.contents.push_back(header.text);
+    }
+    for (const included_file& file : scan.files()) {
+      fields.text(file.spelling).number(file.folder);
+      // The toolkit's headers are part of the tool, and like it are known by digest.
+      const bool is_toolkit =
+          std::any_of(toolkit_dirs_.begin(), toolkit_dirs_.end(),
+                      [&file](const std::string& folder) { return starts_with(file.path, folder); });
+      key.contents.push_back(is_toolkit ? cat({file.content.size(), " ", hex(hash(file.content.view()))})
+                                        : file.content);
+    }
+    key.fields = fields.take();
+    return key;
+  }
+
+  result<nvrtc_output> run_cached() const {
+    const std::optional<cache_key> before = key();
+    std::optional<nvrtc_output> unsettled;
+    const auto make = [&]() -> result<nvrtc_output> {
+      result<nvrtc_output> made = run();
+      if (!made || !before || before == key()) return made;
+      // A header changed under the compiler, so the result belongs to no key. Failing keeps it out of the cache.
+      unsettled = std::move(*made);
+      return cancelled_error();
+    };
+    const auto write = [](encoder& out, const nvrtc_output& made) {
+      encode(out.text(made.code.view()).text(made.log), made.names);
+    };
+    const auto read = [](decoder& in) { return nvrtc_output{in.blob(), in.text(), decode_names(in)}; };
+    result<nvrtc_output> made =
+        cached<nvrtc_output>(request_.config, before, request_.name, request_.options.cancel, make, write, read);
+    if (unsettled) return *unsettled;
+    return made;
+  }
+
+  result<nvrtc_output> run() const {
+    const result<nvrtc_api> api = nvrtc_api::open(nvrtc_, request_.output);
+    if (!api) return api.error();
+    if (request_.config.events) request_.config.events({event_kind::compile_started, request_.name});
+    std::vector<const char*> header_texts;
+    std::vector<const char*> header_names;
+    for (const source_header& header : all_.headers) {
+      header_texts.push_back(header.text.data());
+      header_names.push_back(header.name.c_str());
+    }
+    nvrtc_api::handle program = nullptr;
+    int status = api->create(&program, text_.data(), request_.name.c_str(), static_cast<int>(header_texts.size()),
+                             header_texts.data(), header_names.data());
+    const at_exit destroy([&] { api->destroy(&program); });
+    for (const std::string& expression : all_.name_expressions) {
+      if (status == 0) status = api->add_name(program, expression.c_str());
+    }
+    std::vector<std::string> words = flags();
+    for (const std::string& folder : toolkit_dirs_) words.push_back("-I" + folder);
+    if (status == 0) status = api->compile(program, static_cast<int>(words.size()), c_strings(words).data());
+
+    nvrtc_output made{{}, program == nullptr ? "" : api->log.text(program), {}};
+    if (status != 0) {
+      return vendor_failure(tool_text(tool::nvrtc, *nvrtc_.version), request_.name, status, made.log,
+                            parse_log(made.log, request_.name),
+                            status == nvrtc_api::invalid_option ? error_kind::bad_option : error_kind::compile_failed);
+    }
+    made.code = request_.output == code_kind::ptx ? api->code.text(program) : api->code.binary(program);
+    for (const std::string& expression : all_.name_expressions) {
+      const char* symbol = nullptr;
+      if (api->lowered_name(program, expression.c_str(), &symbol) == 0) made.names.push_back({expression, symbol});
+    }
+    return made;
+  }
+
+  const source_request& request_;
+  const found_tool& nvrtc_;
+  std::vector<std::string> toolkit_dirs_;
+  source_options all_;  // the source's own, then the link's
+  bytes text_;
+};
+
+}  // namespace detail
+
+JITWELD_END

@@ -1,0 +1,35 @@
+// The default linker.
+#pragma once
+
+#include "jitweld/backend/driver_backend.hpp"
+#include "jitweld/backend/nvjitlink_backend.hpp"
+#include "jitweld/backend/nvlink_backend.hpp"
+#include "jitweld/backend/ptxas_compiler.hpp"
+#include "jitweld/backend/staged.hpp"
+#include "jitweld/backend/whole_program.hpp"
+#include "jitweld/link/basic_linker.hpp"
+#include "jitweld/probe/env_probe.hpp"
+
+JITWELD_BEGIN
+namespace detail {
+
+// The staged route, taken only where it is faster than nvJitLink alone and gives the same machine code.
+struct fast_path : staged<ptxas_compiler, nvjitlink_backend> {
+  static constexpr verdict serve(const environment& env, const needs& link) {
+    if (link.ptx_bytes < piece_bytes && env.backend.empty()) return {reason::too_small};
+    const verdict answer = staged::serve(env, link);
+    if (answer.why == reason::tool_missing && answer.who == tool::nvjitlink) return answer;
+    if (!env.backend.empty() || (env.ptxas && env.ptxas == env.nvjitlink)) return answer;
+    return {reason::passed_over, tool::ptxas, env.ptxas.value_or(cuda_version{}),
+            env.ptxas ? "the ptxas that was found is not of nvJitLink's release"
+                      : "no ptxas was found; with one, large links are several times faster"};
+  }
+};
+
+}  // namespace detail
+
+using linker = basic_linker<linkable_code, env_probe<system_probe>,
+                            first_of<detail::fast_path, nvjitlink_backend, staged<ptxas_compiler, nvlink_backend>,
+                                     driver_backend, whole_program<ptxas_compiler>>>;
+
+JITWELD_END

@@ -1,0 +1,136 @@
+"""Repository rules that find an installed CUDA toolkit, and what the tests need. They download nothing."""
+
+_CUDA_VARS = ["JITWELD_CUDA_HOME", "CUDA_HOME", "CUDA_PATH"]
+_HEADERS = ["cuda.h", "nvJitLink.h", "nvPTXCompiler.h", "nvrtc.h"]
+_LIBRARIES = ("libnvJitLink.so", "libnvrtc.so", "libnvrtc-builtins.so", "libnvptxcompiler_static.a")
+
+def _first(ctx, root, directories, file):
+    for directory in directories:
+        if ctx.path("/".join([root, directory, file])).exists:
+            return root + "/" + directory
+    return None
+
+def _cuda_impl(ctx):
+    env = ctx.os.environ
+    target = "targets/" + ("sbsa-linux" if ctx.os.arch == "aarch64" else "x86_64-linux")
+
+    # A variable the user set must be right: never fall through to another toolkit.
+    roots = [env[v] for v in _CUDA_VARS if env.get(v)][:1]
+    roots = roots or [r for r in [env.get("CONDA_PREFIX"), "/usr/local/cuda", "/opt/cuda", "/usr"] if r]
+    root, include = None, None
+    for root in roots:
+        include = _first(ctx, root, [target + "/include", "include"], "nvJitLink.h")
+        if include:
+            break
+    if not include:
+        fail("No nvJitLink.h under {}. Set CUDA_HOME to a CUDA 12 or newer toolkit.".format(", ".join(roots)))
+    lib = _first(ctx, root, [target + "/lib", "lib64", "lib/x86_64-linux-gnu", "lib"], "libnvJitLink.so")
+    if not lib:
+        fail("No libnvJitLink.so under {}.".format(root))
+
+    for header in _HEADERS:
+        if ctx.path(include + "/" + header).exists:
+            ctx.symlink(include + "/" + header, "include/" + header)
+    for file in ctx.path(lib).readdir():
+        if file.basename.startswith(_LIBRARIES):
+            ctx.symlink(file, "lib/" + file.basename)
+
+    # nvcc finds its tools relative to the path it was called by, so no symlink.
+    nvcc = [root + "/bin/nvcc"] + (["-ccbin", env["CXX"]] if env.get("CXX") else [])
+    ctx.file("nvcc.sh", _NVCC.format("' '".join(nvcc)))
+    ctx.file("defs.bzl", "CUDA_ROOT = {}\n".format(repr(root)))
+    ctx.file("BUILD.bazel", _CUDA_BUILD)
+
+# nvcc names its temporary files after its PID, which is the same in every sandbox.
+_NVCC = """#!/bin/sh
+dir=$(mktemp -d) || exit
+trap 'rm -rf "$dir"' EXIT
+TMPDIR=$dir '{}' "$@"
+"""
+
+_CUDA_BUILD = """
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+package(default_visibility = ["//visibility:public"])
+
+exports_files(["nvcc.sh"])
+
+cc_library(name = "headers", hdrs = glob(["include/*.h"]), includes = ["include"])
+
+filegroup(name = "shared_libraries", srcs = glob(["lib/*.so*"]))
+
+_PTX = glob(["lib/libnvptxcompiler_static.a"], allow_empty = True)
+
+# The archive initialises itself from .ctors. GNU ld and gold move that into .init_array;
+# lld, which Bazel prefers when it is installed, does not, and the program then crashes.
+[genrule(
+    name = "init_array",
+    srcs = [archive],
+    outs = ["libnvptxcompiler_init_array.a"],
+    cmd = "objcopy --rename-section .ctors=.init_array --rename-section .dtors=.fini_array $< $@",
+) for archive in _PTX]
+
+# Empty where the toolkit has no nvPTXCompiler.
+cc_library(
+    name = "nvptxcompiler",
+    srcs = [":init_array"] if _PTX else [],
+    defines = ["JITWELD_HAVE_NVPTXCOMPILER"] if _PTX else [],
+    linkopts = ["-pthread", "-lm"],
+    deps = [":headers"],
+)
+"""
+
+cuda_repository = repository_rule(
+    implementation = _cuda_impl,
+    environ = _CUDA_VARS + ["CONDA_PREFIX", "CXX"],
+    local = True,
+)
+
+def _test_deps_impl(ctx):
+    env = ctx.os.environ
+    roots = [env.get("JITWELD_DEPS_HOME"), env.get("CONDA_PREFIX"), "/usr/local", "/usr"]
+    roots = [root for root in roots if root and ctx.path(root + "/include/doctest/doctest.h").exists]
+    if not roots:
+        fail("doctest/doctest.h not found. Run tools/bazel, or set JITWELD_DEPS_HOME.")
+    for folder in ["doctest", "hiredis"]:
+        ctx.symlink(roots[0] + "/include/" + folder, "include/" + folder)
+    for file in ctx.path(roots[0] + "/lib").readdir():
+        if file.basename.startswith("libhiredis.so."):
+            ctx.symlink(file, "lib/" + file.basename)
+
+    # From tools/install-toolkits.
+    toolkits = env.get("JITWELD_TEST_TOOLKITS", "")
+    static = ctx.path(toolkits + "/static-12.8/targets/x86_64-linux")
+    if toolkits and static.exists:
+        for file in ["include/nvJitLink.h", "lib/libnvJitLink_static.a", "lib/libnvptxcompiler_static.a"]:
+            ctx.symlink(str(static) + "/" + file, "static/" + file)
+    ctx.file("defs.bzl", "DEPS_ROOT = {}\nTOOLKITS = {}\n".format(repr(roots[0]), repr(toolkits)))
+    ctx.file("BUILD.bazel", _TEST_DEPS_BUILD)
+
+_TEST_DEPS_BUILD = """
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+package(default_visibility = ["//visibility:public"])
+
+cc_library(name = "doctest", hdrs = ["include/doctest/doctest.h"], includes = ["include"])
+
+cc_library(name = "hiredis", srcs = glob(["lib/*"]), hdrs = glob(["include/hiredis/*.h"]), includes = ["include"])
+
+_STATIC = glob(["static/lib/*.a"], allow_empty = True)
+
+# gold moves .ctors into .init_array, which lld does not.
+cc_library(
+    name = "static_nvjitlink",
+    srcs = _STATIC,
+    hdrs = glob(["static/include/*.h"], allow_empty = True),
+    includes = ["static/include"],
+    defines = ["HAVE_STATIC_NVJITLINK"] if _STATIC else [],
+    linkopts = ["-fuse-ld=gold"] if _STATIC else [],
+)
+"""
+
+test_deps_repository = repository_rule(
+    implementation = _test_deps_impl,
+    environ = ["JITWELD_DEPS_HOME", "JITWELD_TEST_TOOLKITS", "CONDA_PREFIX"],
+    local = True,
+)
