@@ -20,7 +20,9 @@ namespace detail::os {
 
 inline std::string directory_of(std::string_view path) {
   const std::size_t last = path.find_last_of(path_separators);
-  return last == npos ? "." : std::string(path.substr(0, std::max<std::size_t>(last, 1)));
+  if (last == npos) return ".";
+  const bool is_root = is_absolute(path) && !is_absolute(path.substr(0, last));
+  return std::string(path.substr(0, is_root ? last + 1 : last));
 }
 
 inline std::string file_name_of(std::string_view path) {

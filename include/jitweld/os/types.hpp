@@ -23,6 +23,11 @@ struct file_status {
   std::uint64_t changed_ns = 0;
 };
 
+struct binary_facts {
+  std::string path;
+  std::string build_id;  // empty if it has none
+};
+
 enum class write_mode : unsigned char { create_private, create_public, append_private };
 
 struct process_request {
@@ -36,7 +41,7 @@ enum class process_end : unsigned char { exited, crashed, timed_out, cancelled, 
 
 struct process_outcome {
   process_end end = process_end::not_started;
-  int status = 0;      // exit status, signal or errno
+  int status = 0;      // exit status, signal, exception code or errno
   std::string output;  // standard output and error together
 };
 

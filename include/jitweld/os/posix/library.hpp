@@ -8,6 +8,7 @@
 
 #include "jitweld/core/binary.hpp"
 #include "jitweld/core/text.hpp"
+#include "jitweld/os/types.hpp"
 
 JITWELD_BEGIN
 namespace detail::os {
@@ -29,11 +30,7 @@ inline void* find_symbol(void* library, const char* name) { return ::dlsym(libra
 
 // The variable that steers the system's loader; an empty or relative entry in it means the working directory.
 inline constexpr const char* loader_path_variable = "LD_LIBRARY_PATH";
-
-struct binary_facts {
-  std::string path;
-  std::string build_id;  // empty if it has none
-};
+inline constexpr bool loader_reads_path_variable = true;
 
 // Describes the library or program that holds `address`, from memory, so that a file replaced since does not mislead.
 inline binary_facts binary_at(const void* address) {

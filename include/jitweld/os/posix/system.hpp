@@ -1,7 +1,6 @@
 // The process's surroundings on Linux, and where CUDA lives in them.
 #pragma once
 
-#include <cxxabi.h>
 #include <sys/types.h>
 #include <unistd.h>
 #include <cstdint>
@@ -30,15 +29,6 @@ inline std::string user_cache_directory() {
 }
 
 inline std::vector<std::string> temp_directories() { return {environment_variable("TMPDIR"), "/tmp", "/dev/shm"}; }
-
-// Empty when `name` is not a mangled C++ name.
-inline std::string demangle(const std::string& name) {
-  if (!starts_with(name, "_Z")) return {};
-  char* plain = abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr);
-  std::string text = plain == nullptr ? "" : plain;
-  std::free(plain);
-  return text;
-}
 
 inline constexpr char path_list_separator = ':';
 inline constexpr const char* program_suffix = "";
