@@ -1,6 +1,14 @@
 // All of jitweld but the opt-in headers: or_throw.hpp, backend/ptxcompiler.hpp and vendor/static_nvjitlink.hpp.
 #pragma once
 
+// <windows.h> makes macros of these names. They are set aside while jitweld is read.
+#pragma push_macro("min")
+#pragma push_macro("max")
+#pragma push_macro("small")
+#undef min
+#undef max
+#undef small
+
 #include "jitweld/any_linker.hpp"
 #include "jitweld/code/serialize.hpp"
 #include "jitweld/fwd.hpp"
@@ -9,3 +17,7 @@
 #include "jitweld/load/loaded_library.hpp"
 #include "jitweld/probe/fixed_probe.hpp"
 #include "jitweld/vendor/survey.hpp"
+
+#pragma pop_macro("small")
+#pragma pop_macro("max")
+#pragma pop_macro("min")
