@@ -1,0 +1,16 @@
+# find_package(jitweld [COMPONENTS ptxcompiler])
+if(NOT TARGET jitweld::jitweld)
+  include("${CMAKE_CURRENT_LIST_DIR}/jitweld-targets.cmake")
+  include("${CMAKE_CURRENT_LIST_DIR}/jitweld-platform.cmake")
+endif()
+include("${CMAKE_CURRENT_LIST_DIR}/jitweld-ptxcompiler.cmake")
+
+foreach(jitweld_component IN LISTS jitweld_FIND_COMPONENTS)
+  if(TARGET jitweld::${jitweld_component})
+    set(jitweld_${jitweld_component}_FOUND TRUE)
+  elseif(jitweld_FIND_REQUIRED_${jitweld_component})
+    set(jitweld_FOUND FALSE)
+    string(CONCAT jitweld_NOT_FOUND_MESSAGE "jitweld::${jitweld_component} is not available. The one component is "
+      "ptxcompiler; it needs a CUDA toolkit with nvPTXCompiler, which CUDAToolkit_ROOT can name.")
+  endif()
+endforeach()
