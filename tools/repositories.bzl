@@ -35,25 +35,13 @@ def _cuda_impl(ctx):
         if file.basename.startswith(_LIBRARIES):
             ctx.symlink(file, "lib/" + file.basename)
 
-    # nvcc finds its tools relative to the path it was called by, so no symlink.
-    nvcc = [root + "/bin/nvcc"] + (["-ccbin", env["CXX"]] if env.get("CXX") else [])
-    ctx.file("nvcc.sh", _NVCC.format("' '".join(nvcc)))
-    ctx.file("defs.bzl", "CUDA_ROOT = {}\n".format(repr(root)))
+    ctx.file("defs.bzl", "CUDA_ROOT = {}\nHOST_COMPILER = {}\n".format(repr(root), repr(env.get("CXX", ""))))
     ctx.file("BUILD.bazel", _CUDA_BUILD)
-
-# nvcc names its temporary files after its PID, which is the same in every sandbox.
-_NVCC = """#!/bin/sh
-dir=$(mktemp -d) || exit
-trap 'rm -rf "$dir"' EXIT
-TMPDIR=$dir '{}' "$@"
-"""
 
 _CUDA_BUILD = """
 load("@rules_cc//cc:defs.bzl", "cc_library")
 
 package(default_visibility = ["//visibility:public"])
-
-exports_files(["nvcc.sh"])
 
 cc_library(name = "headers", hdrs = glob(["include/*.h"]), includes = ["include"])
 

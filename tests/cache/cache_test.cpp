@@ -24,7 +24,9 @@ struct fixture {
     CHECK(value == right);
     return value;
   }
-  std::string file_of(int number) const { return os::glob(options.directory, cat({"*/", hex(key(number).digest()), ".jw"})).at(0); }
+  std::string file_of(int number) const {
+    return os::glob(options.directory, cat({"*/", hex(key(number).digest()), ".jw"})).at(0);
+  }
 };
 
 TEST_CASE_FIXTURE(fixture, "a value is made once, then comes from memory or from disk") {
@@ -76,7 +78,8 @@ TEST_CASE_FIXTURE(fixture, "the disk evicts the least recently used, and only it
   get(cache, 0);
   const std::string foreign = os::directory_of(file_of(0)) + "/notes.txt";
   const std::string abandoned = os::directory_of(file_of(0)) + "/0123456789abcdef.part";
-  for (const std::string& path : {foreign, abandoned}) REQUIRE(os::write_file(path, "x", os::write_mode::create_private) == 0);
+  for (const std::string& path : {foreign, abandoned})
+    REQUIRE(os::write_file(path, "x", os::write_mode::create_private) == 0);
   for (int number = 1; number < 30; ++number) {
     get(cache, number);
     get(cache, 0);
@@ -116,7 +119,9 @@ TEST_CASE_FIXTURE(fixture, "a folder that cannot be made costs only a count") {
 
 TEST_CASE_FIXTURE(fixture, "a failure is not kept") {
   cache_state cache(options);
-  expect_error(cache.fetch(key(1), []() -> jw::result<jw::bytes> { return jw::error(jw::error_kind::link_failed, "once"); }, {}), jw::error_kind::link_failed);
+  expect_error(
+      cache.fetch(key(1), []() -> jw::result<jw::bytes> { return jw::error(jw::error_kind::link_failed, "once"); }, {}),
+      jw::error_kind::link_failed);
   get(cache, 1);
   CHECK(made == 1);
 }
@@ -145,7 +150,9 @@ TEST_CASE_FIXTURE(fixture, "a store that mixes up its entries gives no wrong val
   struct forgetful final : jw::cache_store {
     std::optional<jw::bytes> last;
     std::optional<jw::bytes> load(const std::string& /*name*/) override { return last; }
-    bool save(const std::string& /*name*/, std::string_view entry) override { return (last = jw::bytes(entry)).has_value(); }
+    bool save(const std::string& /*name*/, std::string_view entry) override {
+      return (last = jw::bytes(entry)).has_value();
+    }
   };
   options = {0, 0, {}, std::make_shared<forgetful>()};
   cache_state cache(options);

@@ -21,7 +21,8 @@ TEST_CASE("the closure keeps the order, and takes each input once") {
   const jw::code_library base{jw::ptx{"base", "b"}};
   const jw::code_library left{jw::ptx{"left", "l"}, base};
   const jw::code_library right{base, jw::cubin{"right", "r"}, jw::runtime_library("heap", {jw::ptx{"heap", "h"}})};
-  CHECK(names_in({left, right, jw::ltoir{"unnamed"}, jw::cuda_source{"unnamed"}}) == "left base right input4.ltoir input5.cu ?heap");
+  CHECK(names_in({left, right, jw::ltoir{"unnamed"}, jw::cuda_source{"unnamed"}}) ==
+        "left base right input4.ltoir input5.cu ?heap");
 }
 
 TEST_CASE("a builder does not change what it has built") {
@@ -36,7 +37,8 @@ TEST_CASE("shared libraries are visited once, and nesting and count have limits"
   for (std::size_t depth = 1; depth < jw::limits::nesting; ++depth) library = {library, library};
   CHECK(names_in(library) == "leaf");
   CHECK(names_in(must(jw::deserialize_library(must(serialize(library))))) == "leaf");
-  expect_error(closure().add(access::state(jw::code_library{library, library})), jw::error_kind::limit_exceeded, {"257", "256"});
+  expect_error(closure().add(access::state(jw::code_library{library, library})), jw::error_kind::limit_exceeded,
+               {"257", "256"});
 
   jw::code_library::builder many;
   for (std::size_t i = 0; i <= jw::limits::inputs; ++i) many.add(jw::ptx{jw::bytes::borrow("x")});
@@ -74,7 +76,8 @@ TEST_CASE("stored data that is cut, changed, newer or of another sort is refused
   }
   std::string newer = stored.substr(0, stored.size() - 8);
   newer[8] = 2;
-  expect_error(jw::deserialize_library(newer + encoder().number(hash(newer)).take()), jw::error_kind::input_too_new, {"format 2"});
+  expect_error(jw::deserialize_library(newer + encoder().number(hash(newer)).take()), jw::error_kind::input_too_new,
+               {"format 2"});
   expect_error(jw::deserialize_image(stored), jw::error_kind::bad_input, {"not a stored image"});
 }
 
@@ -85,7 +88,7 @@ TEST_CASE("hooks are stored only as the name of a runtime library, which the rea
   const jw::code_library heap = jw::runtime_library("heap", {hooked});
   const jw::bytes stored = must(serialize(jw::code_library{jw::ptx{"user", "text"}, heap}));
   expect_error(jw::deserialize_library(stored), jw::error_kind::bad_input, {"'heap'"});
-  CHECK(access::state(must(jw::deserialize_library(stored, heap)))->members[1].library == access::state(heap));
+  CHECK((access::state(must(jw::deserialize_library(stored, heap)))->members[1].library == access::state(heap)));
 }
 
 }  // namespace test::code_library_test

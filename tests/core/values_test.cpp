@@ -14,10 +14,12 @@ static_assert(jw::cuda(12, 9) < jw::cuda(13, 0) && jw::isa(8, 10) > jw::isa(8, 9
 static_assert(!std::is_convertible_v<int, jw::cuda_version> && !std::is_convertible_v<jw::ptx_isa, jw::cuda_version>);
 
 TEST_CASE("targets parse with their suffix, and nothing else does") {
-  for (const char* name : {"sm_75", "sm_90a", "sm_100f", "sm_121"}) CHECK(to_string(jw::parse_arch(name).value()) == name);
+  for (const char* name : {"sm_75", "sm_90a", "sm_100f", "sm_121"})
+    CHECK(to_string(jw::parse_arch(name).value()) == name);
   CHECK(jw::parse_arch("compute_90a") == jw::sm(90, jw::arch_suffix::a));
   CHECK(jw::parse_arch("80") == jw::sm(80));
-  for (const char* name : {"", "sm_", "sm_9", "sm_90b", "sm_90aa", "sm_1000", "native", "sm_-90", "sm_090"}) CHECK(!jw::parse_arch(name));
+  for (const char* name : {"", "sm_", "sm_9", "sm_90b", "sm_90aa", "sm_1000", "native", "sm_-90", "sm_090"})
+    CHECK(!jw::parse_arch(name));
 }
 
 TEST_CASE("bytes copy unless borrowed, and slices keep the owner alive") {

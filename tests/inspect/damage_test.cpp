@@ -9,7 +9,8 @@ namespace test::inspect_damage_test {
 
 using namespace jw::detail;
 
-jw::result<jw::linked_image> link_damaged(const jw::any_linker& with, const std::string& name, std::string_view content) {
+jw::result<jw::linked_image> link_damaged(const jw::any_linker& with, const std::string& name,
+                                          std::string_view content) {
   // An exact allocation, so that ASan sees a read past the end.
   const std::vector<char> exact(content.begin(), content.end());
   return with.link({jw::detect_code(name, jw::bytes::borrow(exact.data(), exact.size()))}, {jw::sm(90)});
@@ -17,19 +18,22 @@ jw::result<jw::linked_image> link_damaged(const jw::any_linker& with, const std:
 
 TEST_CASE("a binary input cut at any length is refused") {
   const jw::any_linker with = linker();
-  for (const char* name : {"alone.cubin", "alone.fatbin", "alone.o", "alone.a", "both.a", "callee-lz4.fatbin", "callee-plain.fatbin", "callee-lto.fatbin"}) {
+  for (const char* name : {"alone.cubin", "alone.fatbin", "alone.o", "alone.a", "both.a", "callee-lz4.fatbin",
+                           "callee-plain.fatbin", "callee-lto.fatbin"}) {
     const jw::bytes whole = input_bytes(name);
     std::size_t wrong = 0;
     for (std::size_t size = 0; size < whole.size(); ++size) {
       const auto linked = link_damaged(with, name, whole.view().substr(0, size));
-      if (linked || linked.error().kind() != jw::error_kind::bad_input || !contains(linked.error().message(), name)) wrong = size + 1;
+      if (linked || linked.error().kind() != jw::error_kind::bad_input || !contains(linked.error().message(), name))
+        wrong = size + 1;
     }
     CHECK_MESSAGE(wrong == 0, cat({name, " cut to ", wrong - 1}));
   }
 }
 
 TEST_CASE("a binary input whose second half is zeros is refused") {
-  for (const char* name : {"alone.cubin", "alone.fatbin", "alone.o", "alone.a", "alone.ltoir", "callee-lz4.fatbin", "callee-plain.fatbin"}) {
+  for (const char* name : {"alone.cubin", "alone.fatbin", "alone.o", "alone.a", "alone.ltoir", "callee-lz4.fatbin",
+                           "callee-plain.fatbin"}) {
     std::string content(input_bytes(name).view());
     std::fill(content.begin() + static_cast<std::ptrdiff_t>(content.size() / 2), content.end(), '\0');
     CAPTURE(name);
@@ -44,14 +48,16 @@ TEST_CASE("all that the readers miss is LTO-IR cut between words, and nvJitLink 
     const bool is_missed = static_cast<bool>(jw::inspect(jw::ltoir{whole.slice(0, size)}));
     CHECK(is_missed == (size % 4 == 0 && size >= u32_at(whole.view(), 20) + 64));
     CAPTURE(size);
-    expect_error(link_damaged(with, "cut.ltoir", whole.view().substr(0, size)), jw::error_kind::bad_input, {"cut.ltoir"});
+    expect_error(link_damaged(with, "cut.ltoir", whole.view().substr(0, size)), jw::error_kind::bad_input,
+                 {"cut.ltoir"});
   }
 }
 
 TEST_CASE("seeded changes to good inputs crash no reader") {
   const std::pair<const char*, bool (*)(std::string_view)> readers[] = {
-      {"state-lineinfo.ptx", fuzz::ptx}, {"caller.cubin", fuzz::cubin}, {"callee-plain.fatbin", fuzz::fatbin}, {"callee-lz4.fatbin", fuzz::fatbin},
-      {"both.o", fuzz::object}, {"both.a", fuzz::archive}, {"alone.ltoir", fuzz::ltoir}};
+      {"state-lineinfo.ptx", fuzz::ptx},   {"caller.cubin", fuzz::cubin}, {"callee-plain.fatbin", fuzz::fatbin},
+      {"callee-lz4.fatbin", fuzz::fatbin}, {"both.o", fuzz::object},      {"both.a", fuzz::archive},
+      {"alone.ltoir", fuzz::ltoir}};
   std::mt19937 random(20240611);
   for (const auto& [name, read] : readers) {
     const jw::bytes good = input_bytes(name);
@@ -61,8 +67,11 @@ TEST_CASE("seeded changes to good inputs crash no reader") {
       std::vector<char> changed(good.data(), good.data() + good.size());
       // Headers and tables sit at the two ends.
       for (unsigned left = 1 + random() % 6; left != 0; --left) {
-        const std::size_t near = random() % std::min<std::size_t>(changed.size(), round % 3 == 0 ? changed.size() : round % 3 == 1 ? 96 : 1024);
-        changed[round % 3 == 2 ? changed.size() - 1 - near : near] = static_cast<char>(random() % 2 == 0 ? 0xFF : random());
+        const std::size_t near = random() % std::min<std::size_t>(changed.size(), round % 3 == 0   ? changed.size()
+                                                                                  : round % 3 == 1 ? 96
+                                                                                                   : 1024);
+        changed[round % 3 == 2 ? changed.size() - 1 - near : near] =
+            static_cast<char>(random() % 2 == 0 ? 0xFF : random());
       }
       refused += read({changed.data(), changed.size()}) ? 0 : 1;
     }
@@ -71,7 +80,8 @@ TEST_CASE("seeded changes to good inputs crash no reader") {
 }
 
 TEST_CASE("sizes and nesting past the limits are refused before memory is taken") {
-  expect_error(jw::inspect(jw::cubin{"huge", jw::bytes::borrow("x", jw::limits::input_bytes + 1)}), jw::error_kind::limit_exceeded, {"huge", "2048 MiB"});
+  expect_error(jw::inspect(jw::cubin{"huge", jw::bytes::borrow("x", jw::limits::input_bytes + 1)}),
+               jw::error_kind::limit_exceeded, {"huge", "2048 MiB"});
 
   std::string bomb(input_bytes("callee-ptx.fatbin").view());
   const auto put = [&bomb](std::size_t at, auto value) { std::memcpy(&bomb[at], &value, sizeof value); };
@@ -88,7 +98,8 @@ TEST_CASE("sizes and nesting past the limits are refused before memory is taken"
     header.resize(58, ' ');
     return cat({header, "`\n", content});
   };
-  expect_error(jw::inspect(jw::archive{"outer", "!<arch>\n" + member(input_bytes("alone.a").view())}), jw::error_kind::limit_exceeded, {"outer(m.o)"});
+  expect_error(jw::inspect(jw::archive{"outer", "!<arch>\n" + member(input_bytes("alone.a").view())}),
+               jw::error_kind::limit_exceeded, {"outer(m.o)"});
   std::string crowded = "!<arch>\n";
   for (std::size_t i = 0; i <= jw::limits::inputs; ++i) crowded += member("");
   expect_error(jw::inspect(jw::archive{"crowded", crowded}), jw::error_kind::limit_exceeded, {"65536 members"});

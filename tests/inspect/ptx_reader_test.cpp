@@ -11,7 +11,8 @@ std::string listing(const jw::bytes& text) {
   if (!info.entries.at(0).symbols) return "unreadable";
   std::string lines;
   for (const jw::symbol& one : *info.entries[0].symbols) {
-    lines += cat({one.name, one.defined ? " " : " needed ", to_string(one.binding), " ", before(to_string(one.kind), " "), " ", one.size, one.signature, "; "});
+    lines += cat({one.name, one.defined ? " " : " needed ", to_string(one.binding), " ",
+                  before(to_string(one.kind), " "), " ", one.size, one.signature, "; "});
   }
   return lines;
 }
@@ -23,7 +24,8 @@ std::string utf16(std::string_view ascii, bool big_endian) {
 }
 
 TEST_CASE("the header gives the ISA, the target with its suffix, and the producer") {
-  const std::string text = "// Cuda compilation tools, release 12.8, V12.8.93\n" + ptx_text("", "8.7", "texmode_independent, sm_100a");
+  const std::string text =
+      "// Cuda compilation tools, release 12.8, V12.8.93\n" + ptx_text("", "8.7", "texmode_independent, sm_100a");
   const jw::entry_info entry = must(jw::inspect(jw::ptx{text})).entries.at(0);
   CHECK(entry.ptx_version == jw::isa(8, 7));
   CHECK(entry.target == jw::sm(100, jw::arch_suffix::a));
@@ -41,19 +43,23 @@ TEST_CASE("every form of declaration is read") {
     .extern .shared .align 16 .b8 dynamic[];
     .global .texref t;
     .entry k(.param .u64 .ptr .global .align 4 p) .maxntid 32, 1, 1 .pragma "nounroll"; { /* } */ ret; } // {
-  )")) == "ext needed strong function 0b40idl; w weak function 0v; m strong global 48; c common global 5; x local constant 4; "
-          "y local constant 4; dynamic needed strong shared 0; t local texture 0; k local kernel 0; ");
+  )")) ==
+        "ext needed strong function 0b40idl; w weak function 0v; m strong global 48; c common global 5; x local "
+        "constant 4; "
+        "y local constant 4; dynamic needed strong shared 0; t local texture 0; k local kernel 0; ");
 }
 
 TEST_CASE("an opcode is not a reference to a function of its name") {
-  const ptx_module parsed = must(ptx_reader::read("m", ptx_text(".extern .func add();\n.extern .func cta();\n.extern .func real();\n"
-                                                                ".entry k() { add.s32 %r, 1, 2; ld.shared::cta.u32 %r, [0]; call real; }")));
+  const ptx_module parsed =
+      must(ptx_reader::read("m", ptx_text(".extern .func add();\n.extern .func cta();\n.extern .func real();\n"
+                                          ".entry k() { add.s32 %r, 1, 2; ld.shared::cta.u32 %r, [0]; call real; }")));
   CHECK(parsed.table.symbols[3].uses == std::vector<std::uint32_t>{2});
 }
 
 TEST_CASE("what is not understood is left to the vendor, and what is cut short is refused") {
   CHECK(listing(ptx_text(".future_directive 3;")) == "unreadable");
-  expect_error(jw::inspect(jw::ptx{"m.ptx", ptx_text("\n.entry k() { ret;")}), jw::error_kind::bad_input, {"m.ptx", "cut short", "line 5"});
+  expect_error(jw::inspect(jw::ptx{"m.ptx", ptx_text("\n.entry k() { ret;")}), jw::error_kind::bad_input,
+               {"m.ptx", "cut short", "line 5"});
   expect_error(jw::inspect(jw::ptx{"m.ptx", ".version 7.0\n"}), jw::error_kind::bad_input, {"m.ptx", ".target"});
   expect_error(jw::inspect(jw::ptx{"m.ptx", "int main() {}"}), jw::error_kind::bad_input, {"m.ptx", "cuda_source"});
   expect_error(jw::inspect(jw::ptx{"m.ptx", ""}), jw::error_kind::bad_input, {"m.ptx", "empty"});
@@ -61,16 +67,18 @@ TEST_CASE("what is not understood is left to the vendor, and what is cut short i
 
 TEST_CASE("text as people save it cleans to the same text") {
   const std::string clean = ptx_text(kernel_text("k"));
-  for (const std::string& saved : {"\xEF\xBB\xBF" + clean, replace_all(clean, "\n", "\r\n"), replace_all(clean, "\n", "\r"),
-                                   clean + std::string(3, '\0'), clean + "\x1A", "\xFF\xFE" + utf16(clean, false),
-                                   "\xFE\xFF" + utf16(clean, true), utf16(clean, false) + std::string(2, '\0')}) {
+  for (const std::string& saved :
+       {"\xEF\xBB\xBF" + clean, replace_all(clean, "\n", "\r\n"), replace_all(clean, "\n", "\r"),
+        clean + std::string(3, '\0'), clean + "\x1A", "\xFF\xFE" + utf16(clean, false), "\xFE\xFF" + utf16(clean, true),
+        utf16(clean, false) + std::string(2, '\0')}) {
     CHECK(must(clean_ptx("m", must(decode_text("m", saved)).view())) == clean);
     CHECK(listing(saved) == listing(clean));
   }
 }
 
 TEST_CASE("line markers and other alphabets go, and lines stay") {
-  CHECK(must(clean_ptx("m", "#line 1 \"a\"\n# 2\n// é#\n/* #é\n*/ .file 1 \"é#\"\xC2\xA0x")) == "           \n   \n// ??#\n/* #??\n*/ .file 1 \"??#\"  x");
+  CHECK(must(clean_ptx("m", "#line 1 \"a\"\n# 2\n// é#\n/* #é\n*/ .file 1 \"é#\"\xC2\xA0x")) ==
+        "           \n   \n// ??#\n/* #??\n*/ .file 1 \"??#\"  x");
   expect_error(clean_ptx("m.ptx", "\n.entry é"), jw::error_kind::bad_input, {"m.ptx", "line 2", "ASCII"});
   expect_error(clean_ptx("m.ptx", "\n#ifdef A\n"), jw::error_kind::bad_input, {"m.ptx", "line 2", "Preprocess"});
   expect_error(decode_text("m.ptx", std::string("\xFF\xFE\0\0.\0\0\0", 8)), jw::error_kind::bad_input, {"UTF-32"});

@@ -27,7 +27,9 @@ std::string fate(const std::string& shared, const std::string& use, const std::s
   const ptx_module source = parse(shared + first + kernel_text("b", 2, use, large));
   const ptx_cut cut = ptx_cutter::cut(source);
   for (const auto& home : cut.pieces) {
-    const auto is_kernel = [&source](std::uint32_t i) { return source.table.symbols[i].kind == jw::symbol_kind::kernel; };
+    const auto is_kernel = [&source](std::uint32_t i) {
+      return source.table.symbols[i].kind == jw::symbol_kind::kernel;
+    };
     if (std::count_if(home.begin(), home.end(), is_kernel) == 2) return join(cut.notes);
   }
   return "apart";
@@ -54,7 +56,8 @@ TEST_CASE("a variable is defined in one piece, and declared in the others") {
   int definitions = 0;
   int declarations = 0;
   const std::string use = "st.global.u32 [v], 1;";
-  for (const std::string& piece : pieces_of(".visible .global .u32 v = 3;" + kernel_text("a", 1, use, large) + kernel_text("b", 2, use, large))) {
+  for (const std::string& piece :
+       pieces_of(".visible .global .u32 v = 3;" + kernel_text("a", 1, use, large) + kernel_text("b", 2, use, large))) {
     definitions += contains(piece, ".visible .global .u32 v = 3;") ? 1 : 0;
     declarations += contains(piece, ".extern .global .u32 v;") ? 1 : 0;
   }
@@ -64,10 +67,13 @@ TEST_CASE("a variable is defined in one piece, and declared in the others") {
 
 TEST_CASE("a piece does not change when the producer renumbers") {
   const auto numbered = [](int n) {
-    const std::string body = cat({".local .b8 __local_depot", n, "[8];\n.loc ", n, " 5 1, function_name $L__info_string", n, ", inlined_at ", n,
-                                  " 9 2\n$L__BB", n, "_1: { // callseq ", n, "\nprototype_", n, ": .callprototype _ (); mov.u64 %p, $str$", n, "; }\n"});
-    return cat({".global .b8 $str$", n, "[2] = {65};\n", kernel_text("k", 1, body, large), ".file ", n, " \"k.cu\"\n.file 99 \"unused\"\n",
-                ".section .debug_str {\n$L__info_string", n, ": .b8 102,0\n$L__info_string99: .b8 1,0\n}\n"});
+    const std::string body =
+        cat({".local .b8 __local_depot", n, "[8];\n.loc ", n, " 5 1, function_name $L__info_string", n, ", inlined_at ",
+             n, " 9 2\n$L__BB", n, "_1: { // callseq ", n, "\nprototype_", n,
+             ": .callprototype _ (); mov.u64 %p, $str$", n, "; }\n"});
+    return cat({".global .b8 $str$", n, "[2] = {65};\n", kernel_text("k", 1, body, large), ".file ", n,
+                " \"k.cu\"\n.file 99 \"unused\"\n", ".section .debug_str {\n$L__info_string", n,
+                ": .b8 102,0\n$L__info_string99: .b8 1,0\n}\n"});
   };
   const std::set<std::string> pieces = pieces_of(numbered(1));
   CHECK(pieces == pieces_of(numbered(17)));
@@ -89,18 +95,21 @@ TEST_CASE("small kernels are batched, and an edit changes few batches") {
   CHECK(whole.size() > 8);
   CHECK(whole.size() < 40);
   const std::set<std::string> edited = many(3);
-  CHECK(std::count_if(edited.begin(), edited.end(), [&whole](const std::string& piece) { return whole.count(piece) == 0; }) == 1);
+  CHECK(std::count_if(edited.begin(), edited.end(),
+                      [&whole](const std::string& piece) { return whole.count(piece) == 0; }) == 1);
 }
 
 TEST_CASE("a piece's lines map back to the module's") {
-  const ptx_module source = parse(kernel_text("a", 1, {}, large) + "// note\n" + kernel_text("b", 2, "/*\n*/ marked;\n", large));
+  const ptx_module source =
+      parse(kernel_text("a", 1, {}, large) + "// note\n" + kernel_text("b", 2, "/*\n*/ marked;\n", large));
   const ptx_piece piece = ptx_piece_writer(source).write({1});
   CHECK(source_line(piece.runs, source.text.view(), line_at(piece.text, piece.text.find("marked"))) ==
         line_at(source.text.view(), source.text.view().find("marked")));
 }
 
 TEST_CASE("pruning keeps variables, what is reached, and line numbers") {
-  const ptx_module source = parse(".global .u32 host;\n.func f() { ret; }\n.func g() { ret; }\n" + kernel_text("a", 1, "call f;") + kernel_text("b", 2, "call g;"));
+  const ptx_module source = parse(".global .u32 host;\n.func f() { ret; }\n.func g() { ret; }\n" +
+                                  kernel_text("a", 1, "call f;") + kernel_text("b", 2, "call g;"));
   const std::string pruned = prune_ptx(source, {false, false, false, false, true});
   expect_words(pruned, {"host", "g()", "entry b"});
   CHECK(!contains(pruned, "f()"));

@@ -19,7 +19,7 @@ constexpr jw::verdict ask(jw::cuda_version tool, jw::cuda_version driver, jw::ne
 }
 
 template <class Field, class Value>
-constexpr jw::needs with(Field jw::needs::*field, Value value) {
+constexpr jw::needs with(Field jw::needs::* field, Value value) {
   jw::needs link;
   link.*field = Field(value);
   return link;
@@ -42,7 +42,9 @@ TEST_CASE("each input is compared with the tool that would take it") {
 }
 
 TEST_CASE("LTO-IR gets each of the three verdicts") {
-  const auto level = [](jw::cuda_version made_by) { return ask(cuda(13, 2), cuda(13, 2), with(&jw::needs::oldest_ltoir, made_by)).level(); };
+  const auto level = [](jw::cuda_version made_by) {
+    return ask(cuda(13, 2), cuda(13, 2), with(&jw::needs::oldest_ltoir, made_by)).level();
+  };
   CHECK(level(cuda(13, 0)) == jw::support::supported);
   CHECK(level(cuda(12, 9)) == jw::support::unguaranteed);
   CHECK(level(cuda(11, 8)) == jw::support::impossible);

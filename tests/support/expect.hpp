@@ -20,7 +20,9 @@ using words = std::initializer_list<std::string_view>;
 // The value; an error ends the test with its message.
 template <class T>
 T must(jw::result<T> outcome) {
-  if (!outcome) FAIL(cat({"error[", to_string(outcome.error().kind()), "]: ", outcome.error().message(), "\n", outcome.error().log()}));
+  if (!outcome)
+    FAIL(cat(
+        {"error[", to_string(outcome.error().kind()), "]: ", outcome.error().message(), "\n", outcome.error().log()}));
   if constexpr (!std::is_void_v<T>) return *std::move(outcome);
 }
 
@@ -29,7 +31,8 @@ inline void expect_words(std::string_view text, words wanted) {
 }
 
 inline void expect_error(const jw::error& failure, jw::error_kind kind, words wanted) {
-  CHECK_MESSAGE(failure.kind() == kind, cat({"not ", to_string(kind), " but ", to_string(failure.kind()), ": ", failure.message()}));
+  CHECK_MESSAGE(failure.kind() == kind,
+                cat({"not ", to_string(kind), " but ", to_string(failure.kind()), ": ", failure.message()}));
   expect_words(failure.message(), wanted);
 }
 

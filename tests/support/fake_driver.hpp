@@ -37,11 +37,14 @@ class fake_driver {
   static void* find(const char* symbol) {
     const std::string_view name = symbol;
     const auto address = [](auto function) { return reinterpret_cast<void*>(+function); };
-    if (name == "cuDriverGetVersion") return address([](int* out) { return (*out = static_cast<int>(current_->version), 0); });
+    if (name == "cuDriverGetVersion")
+      return address([](int* out) { return (*out = static_cast<int>(current_->version), 0); });
     if (name == "cuInit") return address([](unsigned) { return note("init"); });
-    if (name == "cuCtxGetCurrent") return address([](void** out) { return (*out = current_->has_context ? current_ : nullptr, 0); });
+    if (name == "cuCtxGetCurrent")
+      return address([](void** out) { return (*out = current_->has_context ? current_ : nullptr, 0); });
     if (name == "cuCtxPushCurrent_v2" || name == "cuCtxPopCurrent_v2") return address([](void*) { return 0; });
-    if (name == "cuModuleLoadData") return address([](void**, const void*) { return note("load") + current_->load_status; });
+    if (name == "cuModuleLoadData")
+      return address([](void**, const void*) { return note("load") + current_->load_status; });
     if (name == "cuModuleUnload") return address([](void*) { return note("unload"); });
     return address([] { return 801; });  // CUDA_ERROR_NOT_SUPPORTED
   }

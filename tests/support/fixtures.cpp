@@ -34,11 +34,16 @@ doctest::skip needs_older_driver() { return {!has_gpu() || !driver_is_older()}; 
 
 bool driver_is_older() {
   const jw::toolchain tools = jw::toolchain::under(os::environment_variable("JITWELD_TEST_TOOLKIT"));
-  return jw::detail::find_driver(tools).version && jw::detail::find_driver(tools).version < jw::detail::find_nvjitlink(tools).version;
+  return jw::detail::find_driver(tools).version &&
+         jw::detail::find_driver(tools).version < jw::detail::find_nvjitlink(tools).version;
 }
 
-jw::linker_config config_under(const std::string& root) { return {jw::toolchain::under(root), jw::cache::none(), {}, nullptr}; }
-jw::linker_config config_with(const std::string& release) { return config_under(other_toolkit("nvjitlink-" + release)); }
+jw::linker_config config_under(const std::string& root) {
+  return {jw::toolchain::under(root), jw::cache::none(), {}, nullptr};
+}
+jw::linker_config config_with(const std::string& release) {
+  return config_under(other_toolkit("nvjitlink-" + release));
+}
 jw::linker_config config() {
   static const jw::linker_config shared = config_under(toolkit_root());
   return shared;
@@ -81,10 +86,12 @@ std::string scratch::link_to(const std::string& name, const std::string& target)
 
 ran run(const std::vector<std::string>& command, const std::string& folder) {
   const scratch logs;
-  std::vector<std::string> line{"/bin/sh", "-c", R"(cd "$1" && err=$2 && shift 2 && exec "$@" 2>"$err")", "sh", folder, logs.path("err")};
+  std::vector<std::string> line{"/bin/sh", "-c",   R"(cd "$1" && err=$2 && shift 2 && exec "$@" 2>"$err")",
+                                "sh",      folder, logs.path("err")};
   jw::detail::append(line, command);
   const os::process_outcome ended = os::run_process({line, {}, std::chrono::minutes(5), {}});
-  return {ended.status + (ended.end == os::process_end::exited ? 0 : 128), ended.output, std::string(must(os::read_file(logs.path("err"))).view())};
+  return {ended.status + (ended.end == os::process_end::exited ? 0 : 128), ended.output,
+          std::string(must(os::read_file(logs.path("err"))).view())};
 }
 
 ran run_cli(std::vector<std::string> arguments, const std::string& folder) {

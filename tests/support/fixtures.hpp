@@ -56,7 +56,9 @@ class scoped_variable {
 // A folder that goes at the end of the scope.
 class scratch {
  public:
-  std::string path(const std::string& name = {}) const { return name.empty() ? folder_.path() : folder_.path() + "/" + name; }
+  std::string path(const std::string& name = {}) const {
+    return name.empty() ? folder_.path() : folder_.path() + "/" + name;
+  }
   std::string write(const std::string& name, std::string_view content) const;
   std::string write_script(const std::string& name, std::string_view body) const;
   std::string link_to(const std::string& name, const std::string& target) const;

@@ -26,8 +26,10 @@ jw::any_linker linker_for(const std::string& route, const jw::linker_config& val
   if (route == "nvjitlink") return with<jw::linkable_code, nvjitlink_backend>(values);
   if (route == "driver") return with<without_ltoir, driver_backend>(values);
   if (route == "nvlink") return with<binary, nvlink_backend>(values);
-  if (route == "staged<ptxas, nvjitlink>") return with<jw::linkable_code, staged<ptxas_compiler, nvjitlink_backend>>(values);
-  if (route == "staged<ptxcompiler, nvjitlink>") return with<jw::linkable_code, staged<ptxcompiler, nvjitlink_backend>>(values);
+  if (route == "staged<ptxas, nvjitlink>")
+    return with<jw::linkable_code, staged<ptxas_compiler, nvjitlink_backend>>(values);
+  if (route == "staged<ptxcompiler, nvjitlink>")
+    return with<jw::linkable_code, staged<ptxcompiler, nvjitlink_backend>>(values);
   if (route == "staged<ptxas, nvlink>") return with<without_ltoir, staged<ptxas_compiler, nvlink_backend>>(values);
   if (route == "staged<ptxcompiler, driver>") return with<without_ltoir, staged<ptxcompiler, driver_backend>>(values);
   if (route == "whole_program<ptxas>") return with<text_or_container, jw::whole_program<ptxas_compiler>>(values);

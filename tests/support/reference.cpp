@@ -7,7 +7,8 @@ namespace test {
 
 using namespace jw::detail;
 
-jw::bytes direct_link(const std::vector<jw::linkable_code>& inputs, std::vector<std::string> flags, const jw::linker_config& values) {
+jw::bytes direct_link(const std::vector<jw::linkable_code>& inputs, std::vector<std::string> flags,
+                      const jw::linker_config& values) {
   const found_tool& library = find_nvjitlink(values.toolchain);
   const nvjitlink_api api = must(nvjitlink_api::open(library));
   if (library.version >= jw::cuda(12, 2)) flags.emplace_back("--no-cache");
@@ -17,7 +18,8 @@ jw::bytes direct_link(const std::vector<jw::linkable_code>& inputs, std::vector<
   for (const jw::linkable_code& code : inputs) {
     constexpr int types[] = {2, 0, 1, 4, 5, 6, 3};  // in the order of code_kind
     const input_ptr one = input_of(code);
-    const int status = api.add(handle, types[code.index()], one->content.data(), one->content.size(), one->name.c_str());
+    const int status =
+        api.add(handle, types[code.index()], one->content.data(), one->content.size(), one->name.c_str());
     REQUIRE_MESSAGE(status == 0, api.error_log.text(handle));
   }
   const int status = api.complete(handle);
@@ -41,19 +43,23 @@ std::multimap<std::string, std::string> meaning_of(const jw::bytes& cubin) {
 
   std::multimap<std::string, std::string> meaning;
   for (std::uint64_t at = 0; at < symbols.size(); at += 24) {
-    const std::string_view section = u16_at(symbols, at + 6) < elf.sections.size() ? elf.sections[u16_at(symbols, at + 6)].name : "";
+    const std::string_view section =
+        u16_at(symbols, at + 6) < elf.sections.size() ? elf.sections[u16_at(symbols, at + 6)].name : "";
     const bool is_data = starts_with(section, ".nv.global") || section == ".nv.constant3";
     if ((u8_at(symbols, at + 4) & 15) == 3 || !is_data) continue;
-    meaning.emplace("variable " + name_of(at), cat({u64_at(symbols, at + 16), " ", u8_at(symbols, at + 4), " ", content_of(at)}));
+    meaning.emplace("variable " + name_of(at),
+                    cat({u64_at(symbols, at + 16), " ", u8_at(symbols, at + 4), " ", content_of(at)}));
   }
   for (const elf_section& section : elf.sections) {
-    if (starts_with(section.name, ".text.") || starts_with(section.name, ".nv.constant") || (starts_with(section.name, ".nv.shared.") && section.size != 0)) {
+    if (starts_with(section.name, ".text.") || starts_with(section.name, ".nv.constant") ||
+        (starts_with(section.name, ".nv.shared.") && section.size != 0)) {
       meaning.emplace(section.name, cat({section.size, " ", section.data}));
     }
     if (section.type != 4 && section.type != 9) continue;
     const std::string_view target = elf.sections.at(section.info).name;
     const bool is_code = starts_with(target, ".text.");
-    for (std::uint64_t at = 0; (is_code || starts_with(target, ".nv.global")) && at < section.size; at += section.type == 4 ? 24 : 16) {
+    for (std::uint64_t at = 0; (is_code || starts_with(target, ".nv.global")) && at < section.size;
+         at += section.type == 4 ? 24 : 16) {
       const std::uint64_t addend = section.type == 4 ? u64_at(section.data, at + 16) : 0;
       meaning.emplace(cat({"reference in ", target, " at ", is_code ? u64_at(section.data, at) : 0, " to ",
                            name_of(std::uint64_t{24} * u32_at(section.data, at + 12))}),
@@ -74,14 +80,19 @@ void expect_same_meaning(const jw::bytes& ours, const jw::bytes& reference) {
   const auto second = sorted(reference);
   REQUIRE(!second.empty());
   std::vector<std::pair<std::string, std::string>> differing;
-  std::set_symmetric_difference(first.begin(), first.end(), second.begin(), second.end(), std::back_inserter(differing));
+  std::set_symmetric_difference(first.begin(), first.end(), second.begin(), second.end(),
+                                std::back_inserter(differing));
   std::string names;
   for (const auto& one : differing) names += one.first.substr(0, 200) + "\n";
   CHECK_MESSAGE(differing.empty(), names.substr(0, 2000));
 }
 
-std::string inflated(std::string_view ptx) { return replace_all(ptx, "\n{\n", cat({"\n{", std::string(large, ' '), "\n"})); }
+std::string inflated(std::string_view ptx) {
+  return replace_all(ptx, "\n{\n", cat({"\n{", std::string(large, ' '), "\n"}));
+}
 
-std::size_t pieces_in(const jw::linked_image& image) { return leading_number(after(image.plan().explain(), "compiled as ")).value_or(1); }
+std::size_t pieces_in(const jw::linked_image& image) {
+  return leading_number(after(image.plan().explain(), "compiled as ")).value_or(1);
+}
 
 }  // namespace test

@@ -25,7 +25,7 @@ struct erased_compiler {
 
 // No pieces: the unit is compiled whole.
 inline ptx_cut cut_of(const link_unit& unit, const link_options& options) {
-  if (!unit.parsed || unit.content.size() < 2 * piece_bytes) return {};
+  if (!unit.parsed || unit.content.size() < piece_bytes) return {};
   if (!unit.parsed->indivisible.empty()) return {{}, {}, {unit.parsed->indivisible}};
   if (options.debug) return {{}, {}, {"the debugger shows its lines"}};
   return ptx_cutter::cut(*unit.parsed);

@@ -49,7 +49,7 @@ struct link_options {
   bool lto = false;       // compile CUDA source to LTO-IR even when no other input is LTO-IR
   bool lto_only = false;  // leave out the inputs that have no LTO-IR; for PTX output
 
-  // These reach CUDA source and LTO-IR. In PTX and cubins the choice is already made.
+  // These reach CUDA source and, but for precise_sqrt, LTO-IR. In PTX and cubins the choice is already made.
   std::optional<bool> ftz;
   std::optional<bool> precise_division;
   std::optional<bool> precise_sqrt;

@@ -80,8 +80,7 @@ class ptx_cutter {
 
   void find_capped() {
     for (const ptx_traits& traits : source_.traits) capped_.push_back(traits.caps_registers);
-    flood(
-        capped_, [this](std::uint32_t i) -> const auto& { return symbols_[i].uses; });
+    flood(capped_, [this](std::uint32_t i) -> const auto& { return symbols_[i].uses; });
   }
 
   void find_shared_users() {
@@ -90,8 +89,7 @@ class ptx_cutter {
       uses_shared_.push_back(is(i, symbol_kind::shared) || source_.traits[i].declares_shared);
       for (const std::uint32_t used : symbols_[i].uses) users[used].push_back(i);
     }
-    flood(
-        uses_shared_, [&users](std::uint32_t i) -> const auto& { return users[i]; });
+    flood(uses_shared_, [&users](std::uint32_t i) -> const auto& { return users[i]; });
   }
 
   // Empty if `user` can name `used` from another piece.

@@ -209,7 +209,8 @@ class symbol_graph {
         // Among weak definitions the linker picks by register count, so any of them may be the one.
         if (at(winner).binding == symbol_binding::strong) {
           pending.push_back(winner);
-          if (one.defined && (winner.input != here.input || winner.index != here.index)) continue;
+          // The linker never reads a weak definition that comes after the strong one.
+          if (one.defined && winner.input < here.input) continue;
         } else if (expanded_.insert(&found->second).second) {
           pending.insert(pending.end(), found->second.begin(), found->second.end());
         }

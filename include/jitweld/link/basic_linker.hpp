@@ -54,8 +54,8 @@ class basic_linker {
 
   // Whether every link goes to this backend. With a fixed probe, the others leave nothing in the program.
   template <class Wanted>
-  static constexpr bool always_uses = detail::is_only<Wanted>(typename policies::backends{}, policies::is_fixed,
-                                                              policies::fixed.index);
+  static constexpr bool always_uses =
+      detail::is_only<Wanted>(typename policies::backends{}, policies::is_fixed, policies::fixed.index);
 
   basic_linker() : basic_linker(linker_config{}) {}
   explicit basic_linker(linker_config config, typename policies::probe probe = {},

@@ -88,10 +88,11 @@ inline std::vector<std::string> options_missing(const link_options& options, cod
   const auto add_if = [&names](bool used, const char* name) {
     if (used) names.emplace_back(name);
   };
+  // nvJitLink takes this one for LTO-IR, but the choice was made when the IR was compiled.
+  add_if(options.precise_sqrt.has_value(), "precise_sqrt");
   if (kind == code_kind::ltoir) return names;
   add_if(options.ftz.has_value(), "ftz");
   add_if(options.precise_division.has_value(), "precise_division");
-  add_if(options.precise_sqrt.has_value(), "precise_sqrt");
   add_if(options.fma.has_value(), "fma");
   if (kind == code_kind::ptx) return names;
   add_if(options.max_registers != 0, "max_registers");

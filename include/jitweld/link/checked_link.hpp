@@ -163,7 +163,10 @@ class checked_link {
     if (!suspects.empty() && graph_->is_complete())
       return with_log(error_kind::undefined_symbol, graph_->undefined_error(suspects[0]).message());
     const std::string excess = register_excess();
-    return excess.empty() ? failure : with_log(error_kind::register_limit, excess);
+    if (!excess.empty()) return with_log(error_kind::register_limit, excess);
+    if (chosen_.env.nvjitlink.value_or(never) > cuda(12, 8)) return failure;
+    return with_log(failure.kind(), replace_all(failure.message(), "The log has the details.",
+                                                "Before 12.9 it writes the cause to standard error; look there."));
   }
 
   std::string register_excess() const {

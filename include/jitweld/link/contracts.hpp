@@ -87,11 +87,11 @@ template <class T>
 inline constexpr bool is_probe = detail::has<detail::probe_member, T>;
 
 template <class T>
-inline constexpr bool is_backend = detail::has<detail::name_member, T>&& detail::has<detail::kinds_member, T>&&
-    detail::has<detail::serve_member, T>&& detail::has<detail::link_member, T>;
+inline constexpr bool is_backend = detail::has<detail::name_member, T> && detail::has<detail::kinds_member, T> &&
+                                   detail::has<detail::serve_member, T> && detail::has<detail::link_member, T>;
 
 template <class T>
-inline constexpr bool is_compiler =
-    detail::has<detail::name_member, T>&& detail::has<detail::serve_member, T>&& detail::has<detail::compile_member, T>;
+inline constexpr bool is_compiler = detail::has<detail::name_member, T> && detail::has<detail::serve_member, T> &&
+                                    detail::has<detail::compile_member, T>;
 
 JITWELD_END

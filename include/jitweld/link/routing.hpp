@@ -59,7 +59,7 @@ inline verdict ask_route(const pipeline& linker, const route& way, const environ
                          environment& env) {
   env = settings;
   if (!is_selected(linker, way, settings.backend))
-    return {reason::passed_over, tool::driver, {}, "JITWELD_BACKEND names another"};
+    return {reason::not_selected, tool::driver, {}, "another backend was asked for"};
   if (const verdict early = way.serve(settings, link); early.why == reason::too_small) return early;
 
   environment real = way.installed(linker.config.toolchain);

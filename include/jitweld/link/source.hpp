@@ -170,8 +170,10 @@ class source_compiler {
       header_texts.push_back(header.text.data());
       header_names.push_back(header.name.c_str());
     }
+    // NVRTC would take such a name for an option.
+    const std::string name = starts_with(request_.name, "-") ? "./" + request_.name : request_.name;
     nvrtc_api::handle program = nullptr;
-    int status = api->create(&program, text_.data(), request_.name.c_str(), static_cast<int>(header_texts.size()),
+    int status = api->create(&program, text_.data(), name.c_str(), static_cast<int>(header_texts.size()),
                              header_texts.data(), header_names.data());
     const at_exit destroy([&] { api->destroy(&program); });
     for (const std::string& expression : all_.name_expressions) {

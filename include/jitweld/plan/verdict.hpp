@@ -17,6 +17,7 @@ enum class reason : unsigned char {
   // These work, without the vendor's guarantee.
   ltoir_of_older_major,
   // These leave the link to a better route.
+  not_selected,
   passed_over,
   too_small,
   tool_missing,
@@ -91,6 +92,7 @@ constexpr verdict without_options(verdict so_far, std::initializer_list<std::str
 // Which refusal to report when every route refuses: the higher, then the earlier.
 constexpr int weight_of(const verdict& refusal) {
   switch (refusal.why) {
+    case reason::not_selected:
     case reason::too_small:
       return 0;
     case reason::passed_over:

@@ -18,7 +18,7 @@ JITWELD_BEGIN
 namespace detail::os {
 
 inline file_status status_of(const std::string& path) {
-  struct stat s {};
+  struct stat s{};
   if (::stat(path.c_str(), &s) != 0) return {};
   const auto wide = [](auto value) { return static_cast<std::uint64_t>(value); };
   const auto nanoseconds = [wide](timespec time) { return wide(time.tv_sec) * 1000000000 + wide(time.tv_nsec); };

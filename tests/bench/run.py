@@ -1,0 +1,152 @@
+"""The benchmark: jitweld beside nvJitLink, cuLink and cuda.core, in one run. It prints Markdown tables."""
+
+import argparse
+import importlib.util
+import os
+import re
+import subprocess
+import tempfile
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from measure import Round, Runner, Timing, machine_code
+from workload import Workload
+
+Who = Sequence[str]
+
+
+class Bench:
+    def __init__(self, runner: Runner, work: Workload, repeats: int) -> None:
+        self.runner, self.work, self.repeats = runner, work, repeats
+        self.warm_up = work.tiny(0)
+        self.has_gpu = Path("/dev/nvidiactl").exists()
+        self.vendors: dict[str, Who] = {"nvJitLink": ["nvjitlink"]}
+        if self.has_gpu:
+            self.vendors["cuLink"] = ["culink"]
+        if self.has_gpu and importlib.util.find_spec("cuda") and importlib.util.find_spec("cuda.core"):
+            self.vendors["cuda.core"] = ["cuda.core"]
+        self.ranked = work.kernels_by_cost(Path(os.environ["JITWELD_TOOLKIT"], "bin/ptxas"))
+        self.median_kernel = self.ranked[len(self.ranked) // 2]
+
+    def cache(self) -> list[str]:
+        return ["--cache", tempfile.mkdtemp(dir=self.work.scratch)]
+
+    def table(self, title: str, rows: dict[str, Timing], more: dict[str, str] | None = None, columns: str = "") -> None:
+        """The first row is the reference."""
+        reference = next(iter(rows.values())).median
+        print(f"\n### {title}\n\n| | ms, median (range) | Speed |{columns}\n" + "|---" * (3 + columns.count("|")) + "|")
+        for name, timing in rows.items():
+            print(f"| {name} | {timing} | {reference / timing.median:.2f}x |{(more or {}).get(name, '')}", flush=True)
+
+    def cold(self, title: str, files: Round, contenders: dict[str, Who], cores: str = "", repeats: int = 0) -> None:
+        """Caches off, libraries open. The contenders take turns, so that drift reaches all alike."""
+        rows = {name: Timing([]) for name in contenders}
+        outputs = {name: self.work.scratch / f"output{i}" for i, name in enumerate(contenders)}
+        for output in outputs.values():
+            output.unlink(missing_ok=True)
+        for _ in range(repeats or self.repeats):
+            for name, who in contenders.items():
+                rounds = [files] if "--kernel" in who else [self.warm_up, files]
+                rows[name].samples.append(self.runner.times([*who, "--output", str(outputs[name])], rounds, cores)[-1])
+        reference = machine_code(next(iter(outputs.values())))
+        more = {}
+        for name, who in contenders.items():
+            code = machine_code(outputs[name]) if outputs[name].exists() else None
+            same = "" if code is None else f"{sum(code.get(key) == text for key, text in reference.items())} of {len(reference)}"
+            wanted = not cores and files is not self.work.lto_units and who[0] in ("nvjitlink", "jitweld", "ptxcompiler")
+            more[name] = f" {same} | {self.runner.peak_mib(who, files) if wanted else ''} |"
+        self.table(title, rows, more, " Same machine code | Peak MiB |")
+
+    def cold_links(self) -> None:
+        best = ["nvjitlink", "--flag", f"-Xptxas=--split-compile={len(os.sched_getaffinity(0))}"]
+        contenders = {**self.vendors, "nvJitLink, best flags": best, "jitweld": ["jitweld"], "jitweld, nvPTXCompiler": ["ptxcompiler"]}
+        self.cold("Cold: one module", self.work.single, contenders)
+        self.cold("Cold: 16 units", self.work.units, contenders)
+        slowest = self.runner.times(["nvjitlink"], [self.warm_up] + [self.work.alone(self.ranked[-1])] * self.repeats)[1:]
+        filling = [self.runner.times(["jitweld", *self.cache()], [self.warm_up, self.work.single])[1] for _ in range(self.repeats)]
+        self.table("The limit, and the cost of filling the cache", {"nvJitLink, the slowest kernel alone": Timing(slowest), "jitweld, one module, empty cache": Timing(filling)})
+
+    def two_cores(self) -> None:
+        cores = ",".join(map(str, sorted(os.sched_getaffinity(0))[:2]))
+        self.cold("Cold: 16 units on 2 cores", self.work.units, {"nvJitLink": ["nvjitlink"], "jitweld": ["jitweld"]}, cores)
+
+    def partial_links(self) -> None:
+        rounds = [self.work.single] + [self.work.edited(self.median_kernel, i) for i in range(self.repeats)]
+        self.table("A median kernel edited, caches warm", {name: Timing(self.runner.times([name.lower(), *self.cache()], rounds)[1:]) for name in ("nvJitLink", "jitweld")})
+        only = ["--kernel", self.median_kernel]
+        rounds = [self.work.single] * (self.repeats + 1)
+        self.table("One median kernel wanted, caches off", {name: Timing(self.runner.times([name.lower(), *only], rounds)[1:]) for name in ("nvJitLink", "jitweld")})
+
+    def repeated_links(self) -> None:
+        same, fresh, started = {}, {}, {}
+        for name, who in {**self.vendors, "jitweld": ["jitweld"]}.items():
+            cached = [*who, *self.cache()]
+            same[name] = Timing(self.runner.times(cached, [self.work.units] * (self.repeats + 1 if not self.has_gpu else 21))[1:])
+            if name in ("nvJitLink", "jitweld"):
+                fresh[name] = Timing([self.runner.times(cached, [self.work.units])[0] for _ in range(self.repeats)])
+                if self.has_gpu:
+                    started[name] = Timing([self.runner.times([*cached, "--context"], [self.work.units])[0] for _ in range(self.repeats)])
+        self.table("Repeat link in one process", same)
+        self.table("Repeat link in a new process", fresh)
+        if started:
+            self.table("Repeat link in a new process that already has a context", started)
+
+    def tiny_links(self) -> None:
+        rounds = [self.work.tiny(i) for i in range(41)]
+        rows = {name: Timing([]) for name in ("nvJitLink", "jitweld", "jitweld, filling the cache")}
+        first = {name: Timing([]) for name in rows}
+        for _ in range(3 * self.repeats):
+            for name, who in zip(rows, (["nvjitlink"], ["jitweld"], ["jitweld", *self.cache()]), strict=True):
+                times = self.runner.times(who, rounds)
+                first[name].samples.append(times[0])
+                rows[name].samples.extend(times[1:])
+        self.table("Tiny link, cold", rows)
+        self.table("Tiny link, the first of a process", first)
+
+    def scaling(self) -> None:
+        sizes = {"once": self.work.single, "ten times": self.work.tenfold()}
+        for title, who in (("Ten times the workload", ["jitweld"]), ("Ten times the workload, 2 jobs", ["jitweld", "--jobs", "2"]), ("The checks alone", ["checks"])):
+            count = 1 if "--jobs" in who else self.repeats
+            rows = {name: Timing(self.runner.times(who, [self.warm_up] + [files] * count)[1:]) for name, files in sizes.items()}
+            peaks = {name: f" {self.runner.peak_mib(who, files)} |" for name, files in sizes.items() if "--jobs" not in who or name == "once"}
+            self.table(title, rows, peaks, " Peak MiB |")
+
+    def lto(self) -> None:
+        flags = ("-split-compile=0", "-split-compile-extended=0")
+        contenders: dict[str, Who] = {"nvJitLink": ["nvjitlink"], "jitweld": ["jitweld"]}
+        contenders.update({f"nvJitLink `{flag}`": ["nvjitlink", "--flag", flag] for flag in flags})
+        contenders["jitweld, LTO to PTX, then split"] = ["through-ptx"]
+        self.cold("Cold: 16 LTO units", self.work.lto_units, contenders, repeats=min(self.repeats, 3))
+
+    def include_cost(self) -> None:
+        include = Path(__file__).resolve().parents[2] / "include"
+        ours = self.work.write("ours.cpp", "#include <jitweld/jitweld.hpp>\n")[0]
+        used = subprocess.run(["g++", "-std=c++17", f"-I{include}", "-MM", str(ours)], capture_output=True, text=True, check=True).stdout
+        lines = {line for name in re.findall(r"\S+\.hpp", used) for line in re.findall(r"^#include <.*>", Path(name).read_text(), re.MULTILINE)}
+        sources = {"the standard headers that it uses": self.work.write("standard.cpp", "\n".join(sorted(lines)))[0], "jitweld.hpp": ours}
+        rows = {name: Timing([]) for name in sources}
+        for _ in range(self.repeats):
+            for name, source in sources.items():
+                start = time.perf_counter()
+                subprocess.run(["g++", "-std=c++17", f"-I{include}", "-c", str(source), "-o", os.devnull], check=True)
+                rows[name].samples.append(1000 * (time.perf_counter() - start))
+        self.table("Compiling with g++", rows)
+
+
+def main() -> None:
+    parts = ["cold_links", "two_cores", "partial_links", "repeated_links", "tiny_links", "scaling", "lto", "include_cost"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("contender", type=Path)
+    parser.add_argument("workload", type=Path)
+    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    given = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        bench = Bench(Runner(given.contender), Workload(given.workload, Path(scratch)), given.repeats)
+        for part in given.only:
+            getattr(bench, part)()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,88 @@
+#include "tests/fuzz/readers.hpp"
+
+#include "jitweld/code/serialize.hpp"
+#include "jitweld/inspect/inspect.hpp"
+#include "jitweld/inspect/kernel_resources.hpp"
+#include "jitweld/inspect/ptx_cut.hpp"
+#include "jitweld/inspect/ptx_piece.hpp"
+#include "jitweld/inspect/ptx_prune.hpp"
+#include "jitweld/inspect/symbol_graph.hpp"
+
+namespace fuzz {
+namespace {
+
+using namespace jitweld;
+using namespace jitweld::detail;
+
+// As a link would: the table against itself, then its reachable part.
+void resolve(const symbol_table& table) {
+  symbol_graph graph({{"first", &table}, {"second", &table}});
+  static_cast<void>(graph.check_conflicts());
+  graph.mark_live({});
+  if (!graph.undefined().empty()) graph.undefined_error(graph.undefined().front());
+}
+
+bool open_all(const result<void>& added, const outline& found) {
+  if (!added) return false;
+  entry_opener opener;
+  for (const alternatives& unit : found.units) {
+    for (const entry& listed : unit.entries) {
+      if (listed.unpacked_size > (64 << 20)) return false;  // allowed, but it would only measure memset
+      const result<entry> opened = opener.open(unit.name, listed);
+      if (!opened || !describe_entry(unit.name, *opened)) return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+bool ptx(std::string_view data) {
+  const result<bytes> text = decode_text("x", bytes::borrow(data));
+  if (!text || !looks_like_ptx(text->view()) || !read_ptx_header("x", *text)) return false;
+  result<std::string> clean = clean_ptx("x", text->view());
+  if (!clean) return false;
+  set_ptx_version(*clean, isa(8, 0));
+  const result<ptx_module> parsed = ptx_reader::read("x", *clean);
+  if (!parsed || !parsed->unreadable.empty()) return false;
+  resolve(parsed->table);
+  prune_ptx(*parsed, {true});
+  if (!parsed->indivisible.empty()) return true;
+  const ptx_piece_writer writer(*parsed);
+  for (const auto& home : ptx_cutter::cut(*parsed).pieces) writer.write(home);
+  for (std::uint32_t i = 0; i < std::min<std::size_t>(parsed->table.symbols.size(), 4); ++i) writer.write({i});
+  return true;
+}
+
+bool cubin(std::string_view data) {
+  if (!read_cubin_header("x", bytes::borrow(data))) return false;
+  const result<symbol_table> table = read_cubin_symbols("x", data);
+  if (table) resolve(*table);
+  return static_cast<bool>(read_kernels("x", data));
+}
+
+bool fatbin(std::string_view data) {
+  outline found;
+  return open_all(add_fatbins("x", bytes::borrow(data), found), found);
+}
+
+bool object(std::string_view data) {
+  outline found;
+  return open_all(add_object("x", bytes::borrow(data), found), found);
+}
+
+bool archive(std::string_view data) {
+  outline found;
+  return looks_like_archive(data) && open_all(add_archive("x", bytes::borrow(data), found), found);
+}
+
+bool ltoir(std::string_view data) { return static_cast<bool>(read_ltoir_header("x", bytes::borrow(data))); }
+
+// Sealed anew, so that the checksum does not hide the decoder.
+bool stored(std::string_view data) {
+  std::string sealed(data.substr(0, data.size() < 8 ? 0 : data.size() - 8));
+  sealed += encoder().number(hash(sealed)).take();
+  return deserialize_image(sealed) || deserialize_library(sealed);
+}
+
+}  // namespace fuzz

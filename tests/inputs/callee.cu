@@ -1,0 +1,1 @@
+extern "C" __device__ int twice(int x) { return 2 * x; }

@@ -1,0 +1,81 @@
+#!/usr/bin/env bash
+# Builds the tests' device code into DIR.
+#   make.sh DIR TOOLKIT [CLANG]
+set -euo pipefail
+tests=$(cd "$(dirname "$0")/.." && pwd)
+mkdir -p "$1"
+cd "$1"
+toolkit=$2
+clang=${3:-}
+export NVCC=$toolkit/bin/nvcc${CXX:+ -ccbin $CXX}
+src=$tests/inputs
+
+# nvcc names its temporary files after its PID, which is the same in every sandbox.
+TMPDIR=$(mktemp -d)
+export TMPDIR
+trap 'rm -rf "$TMPDIR"' EXIT
+
+rdc() { $NVCC -std=c++17 -rdc=true "$@"; }
+
+small_inputs() {
+  cp -RL "$tests/cases" "$src"/*.cu .
+  chmod -R u+w .
+  for folder in cases/*/; do (cd "$folder" && bash make.sh); done
+  cp --remove-destination "$(readlink -f cases/cudadevrt/libcudadevrt.a)" cases/cudadevrt/
+
+  for name in caller callee alone; do
+    rdc -arch=compute_90 -ptx $name.cu
+    rdc -arch=sm_90 -cubin $name.ptx
+    rdc -arch=sm_90 -fatbin $name.ptx
+    rdc -arch=sm_90 -c $name.cu
+    rdc -gencode arch=compute_90,code=lto_90 -ltoir $name.cu
+    ar rcs $name.a $name.o
+  done
+  rdc -arch=sm_90 -fatbin -Xfatbin -compress=false callee.ptx -o callee-plain.fatbin
+  rdc -arch=sm_90 -fatbin --compress-mode=speed callee.ptx -o callee-lz4.fatbin
+  rdc -arch=compute_90 -fatbin callee.ptx -o callee-ptx.fatbin
+  rdc -gencode arch=compute_90,code=[lto_90,sm_90] -fatbin callee.cu -o callee-lto.fatbin
+  rdc -gencode arch=compute_90,code=sm_90 -gencode arch=compute_100f,code=sm_100f -gencode arch=compute_120,code=sm_120 \
+    -gencode arch=compute_80,code=compute_80 -fatbin callee.cu -o callee-many.fatbin
+  ld -r caller.o callee.o -o both.o
+  cp callee.o a_member_with_a_long_name.o
+  ar rcs both.a caller.o a_member_with_a_long_name.o
+
+  rdc -arch=compute_90 -ptx nested.cu
+  rdc -arch=sm_90 -c nested.cu
+  ar rcs nested.a nested.o
+  rdc -gencode arch=compute_90,code=lto_90 -ltoir nested.cu
+  rdc -arch=compute_80 -ptx state.cu
+  rdc -arch=compute_80 -ptx -lineinfo state.cu -o state-lineinfo.ptx
+  rdc -arch=compute_80 -ptx -G state.cu -o state-debug.ptx
+}
+
+library_inputs() {
+  rdc -arch=compute_80 -ptx "$src/libraries.cu"
+  rdc -arch=compute_90 -ptx -lineinfo "$src/libraries.cu" -o libraries-lineinfo.ptx
+  rdc -arch=compute_90 -ptx -G "$src/libraries.cu" -o libraries-debug.ptx
+  rdc -gencode arch=compute_80,code=[sm_80,sm_90,sm_120,compute_80] -c "$src/libraries.cu"
+  rdc -arch=sm_90 -G -fatbin libraries-debug.ptx
+  rdc -arch=sm_90 -lineinfo -fatbin libraries-lineinfo.ptx
+}
+
+clang_inputs() {
+  local flags=(-x cuda -std=c++17 -O2 -fgpu-rdc --cuda-path="$TMPDIR/cuda" -Wno-unknown-cuda-version -w)
+  # clang wants a toolkit's usual layout, which conda's is not.
+  mkdir "$TMPDIR/cuda"
+  ln -s "$toolkit"/{bin,nvvm} "$toolkit"/targets/*/{include,lib} "$TMPDIR/cuda"
+  "$clang" "${flags[@]}" --cuda-gpu-arch=sm_80 -nocudainc -nocudalib --cuda-device-only -S "$src/state.cu" -o state-clang.ptx
+  # Two things in CUDA 13.2's headers are newer than clang 22: a macro, and host-only deduction guides.
+  mkdir -p "$TMPDIR/patched/cuda/std"
+  sed 's/^_CCCL_HOST basic_string_view(/basic_string_view(/' "$TMPDIR/cuda/include/cccl/cuda/std/string_view" \
+    >"$TMPDIR/patched/cuda/std/string_view"
+  flags+=(-D_NV_RSQRT_SPECIFIER= -isystem "$TMPDIR/patched" -isystem "$TMPDIR/cuda/include/cccl" "$src/libraries.cu")
+  "$clang" "${flags[@]}" --cuda-gpu-arch=sm_90 --cuda-device-only -S -gline-tables-only -o libraries-clang.ptx
+  "$clang" "${flags[@]}" --cuda-gpu-arch=sm_90 --no-offload-new-driver -c -o libraries-clang.o
+}
+
+small_inputs &
+small=$!
+library_inputs
+if [[ -n $clang ]]; then clang_inputs; fi
+wait $small
