@@ -1,16 +1,32 @@
-"""What the tests that use the vendor's libraries have in common."""
+"""How the doctest programs are built and run."""
 
 load("@jitweld_cuda//:defs.bzl", "CUDA_ROOT")
 load("@jitweld_test_deps//:defs.bzl", "DEPS_ROOT", "TOOLKITS")
-load("@rules_cc//cc:defs.bzl", "cc_test")
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 
 WARNINGS = ["-Wall", "-Wextra", "-Werror"]
 
-def vendor_test(name, srcs, deps = [], data = [], **more):
+def doctest(name, srcs, deps = [], **more):
+    """Compiles `srcs` as one file, since most of the time for each would go to the library's headers."""
+    native.genrule(
+        name = name + "_unity",
+        outs = [name + "_unity.cpp"],
+        cmd = "printf '#include \"tests/%s\"\\n' {} >$@".format(" ".join([src for src in srcs if src.endswith(".cpp")])),
+    )
+    cc_library(name = name + "_sources", textual_hdrs = srcs)
     cc_test(
         name = name,
-        srcs = srcs,
+        srcs = [name + "_unity"],
         copts = WARNINGS,
+        deps = deps + [name + "_sources", "//tests:main"],
+        **more
+    )
+
+def vendor_test(name, srcs, deps = [], data = [], **more):
+    """A doctest that uses the vendor's libraries, the built inputs and the command line."""
+    doctest(
+        name = name,
+        srcs = srcs,
         data = data + [
             "//examples/cli:jitweld",
             "//tests:inputs",

@@ -45,6 +45,8 @@ package(default_visibility = ["//visibility:public"])
 
 cc_library(name = "headers", hdrs = glob(["include/*.h"]), includes = ["include"])
 
+filegroup(name = "header_files", srcs = glob(["include/*.h"]))
+
 filegroup(name = "shared_libraries", srcs = glob(["lib/*.so*"]))
 
 _PTX = glob(["lib/libnvptxcompiler_static.a"], allow_empty = True)

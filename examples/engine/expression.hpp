@@ -22,14 +22,22 @@ struct expression {
   double evaluate(const row& values) const {
     const auto operand = [&](std::size_t i) { return operands[i].evaluate(values); };
     switch (operation) {
-      case '+': return operand(0) + operand(1);
-      case '-': return operand(0) - operand(1);
-      case '*': return operand(0) * operand(1);
-      case '/': return operand(0) / operand(1);
-      case 'm': return -operand(0);
-      case 's': return operand(0) < 0 ? 0 : std::sqrt(operand(0));
-      case 'n': return number;
-      default: return values.at(static_cast<std::size_t>(operation - 'a'));
+      case '+':
+        return operand(0) + operand(1);
+      case '-':
+        return operand(0) - operand(1);
+      case '*':
+        return operand(0) * operand(1);
+      case '/':
+        return operand(0) / operand(1);
+      case 'm':
+        return -operand(0);
+      case 's':
+        return operand(0) < 0 ? 0 : std::sqrt(operand(0));
+      case 'n':
+        return number;
+      default:
+        return values.at(static_cast<std::size_t>(operation - 'a'));
     }
   }
 
@@ -47,7 +55,9 @@ struct expression {
 class parser {
  public:
   static jitweld::result<expression> parse(const std::string& text) {
-    if (text.size() > 1000) return jitweld::error(jitweld::error_kind::limit_exceeded, "the expression is over 1000 characters long. Shorten it.");
+    if (text.size() > 1000)
+      return jitweld::error(jitweld::error_kind::limit_exceeded,
+                            "the expression is over 1000 characters long. Shorten it.");
     parser reader(text);
     expression whole = reader.chain("+-");
     if (!reader.failed_ && reader.at_ == text.size()) return whole;

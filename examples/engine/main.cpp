@@ -38,11 +38,13 @@ jw::code_library make_runtime() {
     const jw::result<jw::device_global> slot = loaded.global("negative_roots");
     gpu::pointer counter = 0;
     unsigned count = 0;
-    if (!slot || !gpu::read(&counter, slot->address, sizeof counter) || !gpu::read(&count, counter, sizeof count)) return;
+    if (!slot || !gpu::read(&counter, slot->address, sizeof counter) || !gpu::read(&count, counter, sizeof count))
+      return;
     std::printf("runtime: %u roots of negative numbers were taken as 0\n", count);
     gpu::call("cuMemFree_v2", counter);
   };
-  return jw::device_function("checked_sqrt", {jw::cuda_source{"runtime.cu", runtime_source}.with_hooks(setup, teardown)});
+  return jw::device_function("checked_sqrt",
+                             {jw::cuda_source{"runtime.cu", runtime_source}.with_hooks(setup, teardown)});
 }
 
 bool run_and_check(const jw::linked_image& image, const engine::expression& formula) {
@@ -56,9 +58,11 @@ bool run_and_check(const jw::linked_image& image, const engine::expression& form
     c[i] = static_cast<double>(i % 100) - 1.5;
   }
   const jw::loaded_module loaded = jw::or_throw(jw::load(image));
-  const gpu::array<double> columns[] = {gpu::array<double>(a), gpu::array<double>(b), gpu::array<double>(c), gpu::array<double>(a)};
-  const int status = gpu::run(jw::or_throw(loaded.function("transform")), {(rows + 255) / 256, 256}, columns[0].address(),
-                              columns[1].address(), columns[2].address(), columns[3].address(), rows);
+  const gpu::array<double> columns[] = {gpu::array<double>(a), gpu::array<double>(b), gpu::array<double>(c),
+                                        gpu::array<double>(a)};
+  const int status =
+      gpu::run(jw::or_throw(loaded.function("transform")), {(rows + 255) / 256, 256}, columns[0].address(),
+               columns[1].address(), columns[2].address(), columns[3].address(), rows);
   const std::vector<double> out = columns[3].values();
   int right = 0;
   for (std::size_t i = 0; status == 0 && i < out.size(); ++i) {
@@ -74,7 +78,8 @@ int query(const std::string& kernel_file, const std::string& text) {
   const engine::expression formula = jw::or_throw(engine::parser::parse(text));
   const jw::cuda_source generated{"operator.cu",
                                   "extern \"C\" __device__ double checked_sqrt(double);\n"
-                                  "extern \"C\" __device__ double apply(double a, double b, double c) { return " + formula.source() + "; }"};
+                                  "extern \"C\" __device__ double apply(double a, double b, double c) { return " +
+                                      formula.source() + "; }"};
   const auto devices = jw::devices();
   const bool has_gpu = devices && !devices->empty() && gpu::make_primary_context_current();
 
@@ -82,8 +87,9 @@ int query(const std::string& kernel_file, const std::string& text) {
   config.events = [](const jw::event& news) {
     if (news.kind == jw::event_kind::compile_started) std::puts("first-time JIT, this will take a while");
   };
-  const jw::linked_image image = jw::or_throw(jw::linker(config).link(
-      {jw::or_throw(jw::ltoir::from_file(kernel_file)), generated, make_runtime()}, has_gpu ? jw::link_options() : jw::sm(90)));
+  const jw::linked_image image =
+      jw::or_throw(jw::linker(config).link({jw::or_throw(jw::ltoir::from_file(kernel_file)), generated, make_runtime()},
+                                           has_gpu ? jw::link_options() : jw::sm(90)));
   std::printf("%s", image.plan().explain().c_str());
   if (has_gpu) return run_and_check(image, formula) ? 0 : 1;
   std::puts("linked, but not run: there is no GPU");

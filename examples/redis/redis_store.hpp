@@ -59,7 +59,8 @@ class redis_store final : public jitweld::cache_store {
         texts.push_back(word.data());
         sizes.push_back(word.size());
       }
-      answer.reset(static_cast<redisReply*>(redisCommandArgv(server.get(), static_cast<int>(texts.size()), texts.data(), sizes.data())));
+      answer.reset(static_cast<redisReply*>(
+          redisCommandArgv(server.get(), static_cast<int>(texts.size()), texts.data(), sizes.data())));
     }
     const std::lock_guard<std::mutex> lock(mutex_);
     if (answer) {

@@ -29,7 +29,7 @@ struct as_passed<Result (*)(Arguments...)> {
   using type = typename as_passed<Result>::type(typename as_passed<Arguments>::type...);
 };
 
-#define SAME(ours, theirs) CHECK(std::is_same_v<as_passed<decltype(ours)>::type, as_passed<decltype(&theirs)>::type>)
+#define SAME(ours, theirs) CHECK(std::is_same_v<as_passed<decltype(ours)>::type, as_passed<decltype(&(theirs))>::type>)
 #define EQUAL(ours, theirs) CHECK(static_cast<long>(ours) == static_cast<long>(theirs))
 
 TEST_CASE("the comparison tells signatures apart") {

@@ -32,7 +32,7 @@ TEST_CASE_FIXTURE(fixture, "a child that crashes, hangs or lies gives an error a
   for (const auto& [program, kind] :
        {std::pair("ptxas", jw::error_kind::compile_failed), {"nvlink", jw::error_kind::link_failed}}) {
     must(link_with_faulty(program, "exec \"$real\" \"$@\""));
-    expect_error(link_with_faulty(program, "ulimit -c 0; kill -SEGV $$"), kind, {program, "crashed (signal 11)"});
+    expect_error(link_with_faulty(program, "ulimit -c 0; kill -SEGV $$"), kind, {program, "crashed (status 11)"});
     expect_error(link_with_faulty(program, "exec sleep 600", jw::sm(90), 200), kind, {program, "deadline"});
     expect_error(link_with_faulty(program, "exit 0"), kind, {program});
     expect_error(link_with_faulty(program, "while [ \"$1\" != -o ]; do shift; done; echo junk >\"$2\""), kind,

@@ -33,7 +33,11 @@ class Runner:
     contender: Path
 
     def command(self, who: Sequence[str], rounds: Sequence[Round]) -> list[str]:
-        start = [sys.executable, str(Path(__file__).with_name("cuda_core.py"))] if who[0] == "cuda.core" else [str(self.contender)]
+        start = (
+            [sys.executable, str(Path(__file__).with_name("cuda_core.py"))]
+            if who[0] == "cuda.core"
+            else [str(self.contender)]
+        )
         return [*start, *who, *(word for files in rounds for word in ("--round", *map(str, files)))]
 
     def times(self, who: Sequence[str], rounds: Sequence[Round], cores: str = "") -> list[float]:

@@ -53,40 +53,77 @@ class Bench:
         more = {}
         for name, who in contenders.items():
             code = machine_code(outputs[name]) if outputs[name].exists() else None
-            same = "" if code is None else f"{sum(code.get(key) == text for key, text in reference.items())} of {len(reference)}"
-            wanted = not cores and files is not self.work.lto_units and who[0] in ("nvjitlink", "jitweld", "ptxcompiler")
+            same = (
+                ""
+                if code is None
+                else f"{sum(code.get(key) == text for key, text in reference.items())} of {len(reference)}"
+            )
+            wanted = (
+                not cores and files is not self.work.lto_units and who[0] in ("nvjitlink", "jitweld", "ptxcompiler")
+            )
             more[name] = f" {same} | {self.runner.peak_mib(who, files) if wanted else ''} |"
         self.table(title, rows, more, " Same machine code | Peak MiB |")
 
     def cold_links(self) -> None:
         best = ["nvjitlink", "--flag", f"-Xptxas=--split-compile={len(os.sched_getaffinity(0))}"]
-        contenders = {**self.vendors, "nvJitLink, best flags": best, "jitweld": ["jitweld"], "jitweld, nvPTXCompiler": ["ptxcompiler"]}
+        contenders = {
+            **self.vendors,
+            "nvJitLink, best flags": best,
+            "jitweld": ["jitweld"],
+            "jitweld, nvPTXCompiler": ["ptxcompiler"],
+        }
         self.cold("Cold: one module", self.work.single, contenders)
         self.cold("Cold: 16 units", self.work.units, contenders)
-        slowest = self.runner.times(["nvjitlink"], [self.warm_up] + [self.work.alone(self.ranked[-1])] * self.repeats)[1:]
-        filling = [self.runner.times(["jitweld", *self.cache()], [self.warm_up, self.work.single])[1] for _ in range(self.repeats)]
-        self.table("The limit, and the cost of filling the cache", {"nvJitLink, the slowest kernel alone": Timing(slowest), "jitweld, one module, empty cache": Timing(filling)})
+        slowest = self.runner.times(["nvjitlink"], [self.warm_up] + [self.work.alone(self.ranked[-1])] * self.repeats)[
+            1:
+        ]
+        filling = [
+            self.runner.times(["jitweld", *self.cache()], [self.warm_up, self.work.single])[1]
+            for _ in range(self.repeats)
+        ]
+        self.table(
+            "The limit, and the cost of filling the cache",
+            {
+                "nvJitLink, the slowest kernel alone": Timing(slowest),
+                "jitweld, one module, empty cache": Timing(filling),
+            },
+        )
 
     def two_cores(self) -> None:
         cores = ",".join(map(str, sorted(os.sched_getaffinity(0))[:2]))
-        self.cold("Cold: 16 units on 2 cores", self.work.units, {"nvJitLink": ["nvjitlink"], "jitweld": ["jitweld"]}, cores)
+        self.cold(
+            "Cold: 16 units on 2 cores", self.work.units, {"nvJitLink": ["nvjitlink"], "jitweld": ["jitweld"]}, cores
+        )
 
     def partial_links(self) -> None:
         rounds = [self.work.single] + [self.work.edited(self.median_kernel, i) for i in range(self.repeats)]
-        self.table("A median kernel edited, caches warm", {name: Timing(self.runner.times([name.lower(), *self.cache()], rounds)[1:]) for name in ("nvJitLink", "jitweld")})
+        self.table(
+            "A median kernel edited, caches warm",
+            {
+                name: Timing(self.runner.times([name.lower(), *self.cache()], rounds)[1:])
+                for name in ("nvJitLink", "jitweld")
+            },
+        )
         only = ["--kernel", self.median_kernel]
         rounds = [self.work.single] * (self.repeats + 1)
-        self.table("One median kernel wanted, caches off", {name: Timing(self.runner.times([name.lower(), *only], rounds)[1:]) for name in ("nvJitLink", "jitweld")})
+        self.table(
+            "One median kernel wanted, caches off",
+            {name: Timing(self.runner.times([name.lower(), *only], rounds)[1:]) for name in ("nvJitLink", "jitweld")},
+        )
 
     def repeated_links(self) -> None:
         same, fresh, started = {}, {}, {}
         for name, who in {**self.vendors, "jitweld": ["jitweld"]}.items():
             cached = [*who, *self.cache()]
-            same[name] = Timing(self.runner.times(cached, [self.work.units] * (self.repeats + 1 if not self.has_gpu else 21))[1:])
+            same[name] = Timing(
+                self.runner.times(cached, [self.work.units] * (self.repeats + 1 if not self.has_gpu else 21))[1:]
+            )
             if name in ("nvJitLink", "jitweld"):
                 fresh[name] = Timing([self.runner.times(cached, [self.work.units])[0] for _ in range(self.repeats)])
                 if self.has_gpu:
-                    started[name] = Timing([self.runner.times([*cached, "--context"], [self.work.units])[0] for _ in range(self.repeats)])
+                    started[name] = Timing(
+                        [self.runner.times([*cached, "--context"], [self.work.units])[0] for _ in range(self.repeats)]
+                    )
         self.table("Repeat link in one process", same)
         self.table("Repeat link in a new process", fresh)
         if started:
@@ -106,10 +143,21 @@ class Bench:
 
     def scaling(self) -> None:
         sizes = {"once": self.work.single, "ten times": self.work.tenfold()}
-        for title, who in (("Ten times the workload", ["jitweld"]), ("Ten times the workload, 2 jobs", ["jitweld", "--jobs", "2"]), ("The checks alone", ["checks"])):
+        for title, who in (
+            ("Ten times the workload", ["jitweld"]),
+            ("Ten times the workload, 2 jobs", ["jitweld", "--jobs", "2"]),
+            ("The checks alone", ["checks"]),
+        ):
             count = 1 if "--jobs" in who else self.repeats
-            rows = {name: Timing(self.runner.times(who, [self.warm_up] + [files] * count)[1:]) for name, files in sizes.items()}
-            peaks = {name: f" {self.runner.peak_mib(who, files)} |" for name, files in sizes.items() if "--jobs" not in who or name == "once"}
+            rows = {
+                name: Timing(self.runner.times(who, [self.warm_up] + [files] * count)[1:])
+                for name, files in sizes.items()
+            }
+            peaks = {
+                name: f" {self.runner.peak_mib(who, files)} |"
+                for name, files in sizes.items()
+                if "--jobs" not in who or name == "once"
+            }
             self.table(title, rows, peaks, " Peak MiB |")
 
     def lto(self) -> None:
@@ -122,9 +170,18 @@ class Bench:
     def include_cost(self) -> None:
         include = Path(__file__).resolve().parents[2] / "include"
         ours = self.work.write("ours.cpp", "#include <jitweld/jitweld.hpp>\n")[0]
-        used = subprocess.run(["g++", "-std=c++17", f"-I{include}", "-MM", str(ours)], capture_output=True, text=True, check=True).stdout
-        lines = {line for name in re.findall(r"\S+\.hpp", used) for line in re.findall(r"^#include <.*>", Path(name).read_text(), re.MULTILINE)}
-        sources = {"the standard headers that it uses": self.work.write("standard.cpp", "\n".join(sorted(lines)))[0], "jitweld.hpp": ours}
+        used = subprocess.run(
+            ["g++", "-std=c++17", f"-I{include}", "-MM", str(ours)], capture_output=True, text=True, check=True
+        ).stdout
+        lines = {
+            line
+            for name in re.findall(r"\S+\.hpp", used)
+            for line in re.findall(r"^#include <.*>", Path(name).read_text(), re.MULTILINE)
+        }
+        sources = {
+            "the standard headers that it uses": self.work.write("standard.cpp", "\n".join(sorted(lines)))[0],
+            "jitweld.hpp": ours,
+        }
         rows = {name: Timing([]) for name in sources}
         for _ in range(self.repeats):
             for name, source in sources.items():
@@ -135,7 +192,16 @@ class Bench:
 
 
 def main() -> None:
-    parts = ["cold_links", "two_cores", "partial_links", "repeated_links", "tiny_links", "scaling", "lto", "include_cost"]
+    parts = [
+        "cold_links",
+        "two_cores",
+        "partial_links",
+        "repeated_links",
+        "tiny_links",
+        "scaling",
+        "lto",
+        "include_cost",
+    ]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("contender", type=Path)
     parser.add_argument("workload", type=Path)

@@ -4,7 +4,7 @@ import re
 import subprocess
 from pathlib import Path
 
-KERNEL = re.compile(r"^\.\w+ \.entry (\w+)\(.*?^\}\n", re.MULTILINE | re.DOTALL)
+KERNEL = re.compile(r"^\.\w+ \.entry (\w+)\(.*?(?=^\.\w+ \.entry |\Z)", re.MULTILINE | re.DOTALL)
 
 
 class Workload:
@@ -21,7 +21,10 @@ class Workload:
 
     def tiny(self, number: int) -> list[Path]:
         body = f".reg .b64 %p; ld.param.u64 %p, [out]; st.u32 [%p], {number}; ret;"
-        return self.write(f"tiny{number}.ptx", f".version 7.0\n.target sm_75\n.address_size 64\n.visible .entry k(.param .u64 out) {{ {body} }}\n")
+        return self.write(
+            f"tiny{number}.ptx",
+            f".version 7.0\n.target sm_75\n.address_size 64\n.visible .entry k(.param .u64 out) {{ {body} }}\n",
+        )
 
     def kernels_by_cost(self, ptxas: Path) -> list[str]:
         """Cheapest first, by the compile times that ptxas reports."""
@@ -35,11 +38,15 @@ class Workload:
 
     def edited(self, kernel: str, number: int) -> list[Path]:
         def edit(found: re.Match[str]) -> str:
-            return found[0].replace("\tret;", f"\tnanosleep.u32 {number + 1};\n\tret;") if found[1] == kernel else found[0]
+            return (
+                found[0].replace("\tret;", f"\tnanosleep.u32 {number + 1};\n\tret;") if found[1] == kernel else found[0]
+            )
 
         return self.write(f"edited{number}.ptx", KERNEL.sub(edit, self.text))
 
     def tenfold(self) -> list[Path]:
         """One module with ten copies of everything, under other names."""
         header, marker, body = self.text.partition(".address_size 64\n")
-        return self.write("tenfold.ptx", header + marker + "".join(re.sub(r"\b_Z", f"copy{i}_Z", body) for i in range(10)))
+        return self.write(
+            "tenfold.ptx", header + marker + "".join(re.sub(r"\b_Z", f"copy{i}_Z", body) for i in range(10))
+        )

@@ -57,7 +57,7 @@ TEST_CASE("a stored library keeps its inputs, options and marks") {
   const jw::bytes stored = must(serialize(library));
   const jw::code_library read = must(jw::deserialize_library(stored));
   CHECK(names_in(read) == "a.cu ?f");
-  const input& source = *access::state(read)->members[0].code;
+  const jw::detail::input& source = *access::state(read)->members[0].code;
   CHECK(source.kind == jw::code_kind::cuda_source);
   CHECK(source.source.defines == options.defines);
   CHECK(source.source.name_expressions == options.name_expressions);

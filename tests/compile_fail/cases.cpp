@@ -13,18 +13,18 @@ using mvc = jw::fixed_probe<jw::cuda(13, 0), jw::cuda(13, 2)>;
 
 #if defined(toolkit_newer_than_driver)  // error: the toolkit is newer than the driver
 using linker = jw::basic_linker<code, mvc, jw::driver_backend>;
-#elif defined(across_a_major_version)  // error: does not cross a major version
+#elif defined(across_a_major_version)       // error: does not cross a major version
 using linker = jw::basic_linker<code, jw::fixed_probe<jw::cuda(12, 4), jw::cuda(13, 0)>, jw::nvjitlink_backend>;
-#elif defined(ltoir_with_the_driver)  // error: this backend cannot link ltoir
+#elif defined(ltoir_with_the_driver)        // error: this backend cannot link ltoir
 using linker = jw::basic_linker<std::variant<jw::ptx, jw::ltoir>, mvc, jw::driver_backend>;
-#elif defined(kind_outside_the_variant)  // error: this kind is not in the linker's Code variant
+#elif defined(kind_outside_the_variant)     // error: this kind is not in the linker's Code variant
 using linker = jw::basic_linker<std::variant<jw::cubin>, mvc, jw::nvjitlink_backend>;
-#elif defined(no_probe)  // error: Probe is not a probe
+#elif defined(no_probe)                     // error: Probe is not a probe
 using linker = jw::basic_linker<code, int, jw::nvjitlink_backend>;
-#elif defined(no_backend)  // error: Backend is not a backend
-using linker = jw::basic_linker<code, mvc, jw::first_of<jw::nvjitlink_backend, jw::ptxas_compiler>>;
+#elif defined(no_backend)                   // error: Backend is not a backend
+using linker = jw::basic_linker<code, mvc, jw::first_of<jw::nvjitlink_backend, jw::ptxas_compiler> >;
 #elif defined(staged_over_an_older_linker)  // error: the compiler must not be newer than the linker
-using linker = jw::basic_linker<code, mvc, jw::staged<jw::ptxas_compiler, jw::driver_backend>>;
+using linker = jw::basic_linker<code, mvc, jw::staged<jw::ptxas_compiler, jw::driver_backend> >;
 #else
 using linker = jw::basic_linker<code, mvc, jw::nvjitlink_backend>;
 #endif

@@ -22,7 +22,15 @@ class redis_server {
     REQUIRE(getsockname(probe, reinterpret_cast<sockaddr*>(&address), &size) == 0);
     close(probe);
     port = ntohs(address.sin_port);
-    request_.arguments = {os::environment_variable("JITWELD_TEST_DEPS") + "/bin/redis-server", "--bind", "127.0.0.1", "--port", cat({port}), "--save", "", "--dir", folder_.path()};
+    request_.arguments = {os::environment_variable("JITWELD_TEST_DEPS") + "/bin/redis-server",
+                          "--bind",
+                          "127.0.0.1",
+                          "--port",
+                          cat({port}),
+                          "--save",
+                          "",
+                          "--dir",
+                          folder_.path()};
     request_.deadline = std::chrono::minutes(2);
     thread_ = std::thread([this] { os::run_process(request_); });
   }
@@ -59,7 +67,9 @@ TEST_CASE("machines share links through Redis, and still link when it is down") 
     values.cache = jw::cache({0, 0, {}, std::make_shared<example::redis_store>("127.0.0.1", server.port)});
     return values;
   };
-  const auto link = [](const jw::linker_config& values, int kernels) { return must(linker(values).link({module_of("m", large_kernels(kernels))}, jw::sm(90))).code(); };
+  const auto link = [](const jw::linker_config& values, int kernels) {
+    return must(linker(values).link({module_of("m", large_kernels(kernels))}, jw::sm(90))).code();
+  };
   const jw::linker_config first = machine();
   const jw::linker_config second = machine();
   const jw::bytes cubin = link(first, 3);
@@ -78,7 +88,8 @@ TEST_CASE("machines share links through Redis, and still link when it is down") 
 TEST_CASE("expressions parse with the usual precedence, or say where they stop") {
   CHECK(must(engine::parser::parse("a - b - 2 * -c / (1 + 1) + sqrt(16)")).evaluate({10, 3, 5}) == 16);
   CHECK(must(engine::parser::parse("a*0.5")).source() == "(a * 0x1p-1)");
-  for (const char* wrong : {"", "a +", "(a", "a; trap()", "d", "inf"}) expect_error(engine::parser::parse(wrong), jw::error_kind::bad_input, {"character"});
+  for (const char* wrong : {"", "a +", "(a", "a; trap()", "d", "inf"})
+    expect_error(engine::parser::parse(wrong), jw::error_kind::bad_input, {"character"});
 }
 
 ran run_engine(const char* formula) {
@@ -90,7 +101,8 @@ ran run_engine(const char* formula) {
 }
 
 TEST_CASE("the engine links its runtime only into a query that calls it") {
-  expect_words(run_engine("a * b + sqrt(c)").out, {"first-time JIT", "with LTO", "'checked_sqrt'", needs_gpu().data ? "not run" : "rows"});
+  expect_words(run_engine("a * b + sqrt(c)").out,
+               {"first-time JIT", "with LTO", "'checked_sqrt'", needs_gpu().data ? "not run" : "rows"});
   CHECK(!contains(run_engine("a / b").out, "runtime"));
 }
 

@@ -41,6 +41,21 @@ TEST_CASE("a binary input whose second half is zeros is refused") {
   }
 }
 
+TEST_CASE("a cubin with zeros over its symbols or call graph, and an archive with a wiped member, are refused") {
+  const jw::bytes cubin = input_bytes("caller.cubin");
+  const elf_file elf = must(read_elf("cubin", cubin.view()));
+  for (const std::string_view section : {elf.section(".symtab").substr(24), elf.section(".nv.callgraph")}) {
+    for (std::size_t at = 0; at + 32 <= section.size(); at += 24) {
+      std::string content(cubin.view());
+      content.replace(static_cast<std::size_t>(section.data() - cubin.data()) + at, 32, 32, '\0');
+      expect_error(link_damaged(linker(), "caller.cubin", content), jw::error_kind::bad_input);
+    }
+  }
+  std::string archive(input_bytes("both.a").view());
+  archive[archive.find("\177ELF")] = 'x';
+  expect_error(link_damaged(linker(), "both.a", archive), jw::error_kind::bad_input, {"both.a(caller.o)"});
+}
+
 TEST_CASE("all that the readers miss is LTO-IR cut between words, and nvJitLink 13 then names it") {
   const jw::bytes whole = input_bytes("alone.ltoir");
   const jw::any_linker with = linker();

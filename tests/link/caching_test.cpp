@@ -108,6 +108,17 @@ TEST_CASE_FIXTURE(fixture, "ptxas is known by its content, wherever it is") {
   CHECK(use("here/ptxas", "A") == 3);
   CHECK(use("there/ptxas", "A") == 0);
   CHECK(use("here/ptxas", "B") == 3);
+
+  // A script that stays the same, in front of a program that does not.
+  jw::toolchain_options options;
+  options.roots = {toolkit_root()};
+  options.ptxas = folder.write_script(
+      "ptxas", cat({"'", toolkit_root(), "/bin/ptxas' \"$@\" && [ \"$1\" != --version ] || echo \"$PATCH\""}));
+  for (const char* patch : {"first", "second"}) {
+    const scoped_variable level("PATCH", patch);
+    values.toolchain = jw::toolchain(options);
+    CHECK(misses({module_of("m", large_kernels(2))}) == 3);
+  }
 }
 
 TEST_CASE_FIXTURE(fixture, "after an edit only that kernel is compiled, and only wanted kernels ever are") {
@@ -163,16 +174,20 @@ TEST_CASE_FIXTURE(fixture, "source misses after any header changes, even with th
   folder.write("first/deep.h", "#define NAME cc");
   CHECK(name() == "cc");
 
-  for (const char* text : {"#define WHICH <deep.h>\n#include WHICH", "#/**/inc\\\nlude/* */<deep.h>"}) {
+  for (const char* text :
+       {"#define WHICH <deep.h>\n#include WHICH", "#\finclude <deep.h>", "#/**/inc\\\nlude/* */<deep.h>"}) {
     for (const char* value : {"dd", "ee"}) {
       folder.write("first/deep.h", cat({"#define NAME ", value}));
       CHECK(name(text) == value);
     }
   }
   const std::string optional = "#if __has_include(<maybe.h>)\n#define NAME found\n#endif";
+  const std::string handed_on = "#define HAS __has_include\n#if HAS(<maybe.h>)\n#define NAME found\n#endif";
   CHECK(name(optional) == "NAME");
+  CHECK(name(handed_on) == "NAME");
   folder.write("second/maybe.h", "");
   CHECK(name(optional) == "found");
+  CHECK(name(handed_on) == "found");
   options.source.headers = {{"given.h", "#define NAME ff"}};
   CHECK(name("#include \"given.h\"") == "ff");
   options.source.headers[0].text = "#define NAME gg";

@@ -37,7 +37,20 @@ void check_symbols(const jw::any_linker& with) {
                jw::error_kind::undefined_symbol, {"'f'"});
   expect_error(link({kernel + ".extern .global .u32 idle;"}), jw::error_kind::undefined_symbol, {"'idle'"});
 
+  expect_error(link({kernel + ".extern .global .u32 v;", ".visible .global .attribute(.managed) .u32 v;"}),
+               jw::error_kind::prototype_mismatch, {"managed"});
+  expect_error(link({calls_f, ".visible .func f(.param .b16 x, .param .b64 y) { ret; }"}),
+               jw::error_kind::prototype_mismatch, {"'f'"});
+  expect_error(link({kernel + ".common .global .b8 v[8];", ".visible .global .b8 v[] = {1, 2};"}),
+               jw::error_kind::prototype_mismatch, {"8 bytes", "2 bytes"});
+  expect_error(link({kernel + ".global .u32 v<2>;", kernel}), jw::error_kind::duplicate_symbol, {"'main'"});
+  expect_error(
+      link({kernel + ".visible .func a(.param .b32 x) { ret; } .weak .func f(.param .b32 x); .alias f, a;", defines_f}),
+      jw::error_kind::duplicate_symbol, {"'f'"});
+  expect_words(warnings_of(must(link({".entry k() { ret; }", ".entry k() { trap; }"}))), {"static kernel 'k'"});
+
   // The vendor takes all of these.
+  must(link({jw::detail::replace_all(calls_f, "x);\n", "x)\n"), defines_f}));
   must(link({kernel + ".extern .func missing();\n.visible .func unreached() { call missing; ret; }"}));
   must(link({kernel + ".extern .func f(.param .b64 x);", defines_f}));
   must(link({calls_f, ".weak .func f(.param .b32 x) { trap; }", defines_f}));
@@ -113,6 +126,14 @@ TEST_CASE("LTO-IR of an older major version links, with a warning" * needs_other
   expect_words(warnings_of(image), {"old.cu", "CUDA 12"});
 }
 
+TEST_CASE("a managed variable is the same in PTX and in a cubin") {
+  const auto managed = must(linker().compile({"m.cu", "__managed__ int v;"}, jw::code_kind::cubin, jw::sm(90))).code;
+  must(linker().link({managed, module_of("a", kernel_text("k") + ".extern .global .attribute(.managed) .u32 v;")},
+                     jw::sm(90)));
+  expect_error(linker().link({managed, module_of("a", kernel_text("k") + ".extern .global .u32 v;")}, jw::sm(90)),
+               jw::error_kind::prototype_mismatch, {"managed"});
+}
+
 TEST_CASE("conflicts are found inside containers") {
   expect_error(linker().link({input("both.a"), input("callee.ptx")}, jw::sm(90)), jw::error_kind::duplicate_symbol,
                {"twice", "both.a(a_member_with_a_long_name.o)"});
@@ -135,6 +156,10 @@ TEST_CASE("a lone finished cubin passes through, and host code alone is an error
   const jw::linked_image image = must(linker().link({input("cases/not-relocatable/whole.cubin")}, jw::sm(86)));
   CHECK(image.code() == input_bytes("cases/not-relocatable/whole.cubin"));
   CHECK(image.plan().route == "pass-through");
+  jw::link_options trimming(jw::sm(80));
+  trimming.remove_unused_variables = true;
+  expect_words(warnings_of(must(linker().link({input("cases/not-relocatable/whole.cubin")}, trimming))),
+               {"remove_unused_variables"});
   expect_error(linker().link({input("cases/wrong-kind-of-file/host.o")}, jw::sm(80)), jw::error_kind::bad_input,
                {"host.o", "no device code"});
 }

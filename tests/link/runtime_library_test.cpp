@@ -40,6 +40,13 @@ TEST_CASE("runtime libraries may need each other, and a fault in one that is not
   expect_error(linker().link({broken, input("caller.ptx")}, jw::sm(90)), jw::error_kind::bad_input, {"broken.cubin"});
 }
 
+TEST_CASE("a runtime library that defines malloc replaces the driver's") {
+  const jw::code_library heap = jw::runtime_library(
+      "heap", {module_of("heap.ptx", ".visible .func (.param .b64 r) malloc(.param .b64 n) { ret; }")});
+  CHECK(added_to({heap, jw::cuda_source{"__global__ void k(void** p) { *p = malloc(4); }"}}) == "'heap'");
+  CHECK(added_to({heap, input("cases/undefined-symbol/print.ptx")}).empty());
+}
+
 TEST_CASE("a declared device function brings its definition, and the caller's own wins") {
   const jw::code_library twice = jw::device_function("twice", {input("callee.ltoir")});
   CHECK(added_to({twice, input("caller.ptx")}) == "'twice'");

@@ -23,7 +23,8 @@ TEST_CASE("an image of format 1 opens whole") {
 }
 
 TEST_CASE("a library of format 1 opens whole") {
-  const jw::linked_image image = must(linker().link(must(jw::deserialize_library(stored("library.stored"))), jw::sm(90)));
+  const jw::linked_image image =
+      must(linker().link(must(jw::deserialize_library(stored("library.stored"))), jw::sm(90)));
   CHECK(kernel_names(image) == "fill");
   CHECK(image.lowered_name("&total") == "total");
   expect_words(image.plan().explain(), {"'twice'"});

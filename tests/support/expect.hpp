@@ -19,7 +19,7 @@ using words = std::initializer_list<std::string_view>;
 
 // The value; an error ends the test with its message.
 template <class T>
-T must(jw::result<T> outcome) {
+T must(jw::result<T> outcome) {  // NOLINT(performance-unnecessary-value-param): moved from unless void
   if (!outcome)
     FAIL(cat(
         {"error[", to_string(outcome.error().kind()), "]: ", outcome.error().message(), "\n", outcome.error().log()}));

@@ -28,6 +28,7 @@ inline std::vector<std::string> ptxas_flags_for(const link_job& job) {
 inline std::vector<std::string> keep_flags_for(const link_job& job) {
   const link_options& options = job.options;
   std::vector<std::string> flags;
+  flags.reserve(options.kernels.size() + options.variables.size() + 1);
   for (const std::string& kernel : options.kernels) flags.push_back("-kernels-used=" + kernel);
   for (const std::string& variable : options.variables) flags.push_back("-variables-used=" + variable);
   // Naming only variables would remove every kernel; under LTO, naming only kernels would remove the host's variables.
@@ -46,9 +47,10 @@ inline bool sets_threads(const link_options& options) {
                      [](auto& flag) { return contains(flag, "split-compile"); });
 }
 
-// ptxas records its flags in the cubin. The count stays one digit, so that forget_threads() can even it out.
+// ptxas records its flags in the cubin. The count stays one digit, so that forget_threads() can even it out,
+// and is never 1, with which ptxas lays the file out differently.
 inline std::string threads_flag(const executor& workers) {
-  return cat({"--split-compile=", std::min(jobs_of(workers), 9U)});
+  return cat({"--split-compile=", std::clamp(jobs_of(workers), 2U, 9U)});
 }
 
 inline bytes forget_threads(const bytes& code) {

@@ -21,6 +21,7 @@ inline result<link_output> link_with_nvlink(const link_job& job) {
   append(flags, keep_flags_for(job));
   append(flags, job.options.linker_flags);
   std::vector<program_input> files;
+  files.reserve(job.units.size());
   for (const link_unit& unit : job.units)
     files.push_back({cat({files.size(), ".cubin"}), unit.name, unit.content.view()});
 

@@ -50,7 +50,7 @@ inline std::optional<bytes> decode_entry(const bytes& entry, const cache_key& ke
   in.require(in.blob().view() == cache_magic && in.number() == cache_format && in.blob().view() == key.fields);
   in.require(in.number() == key.contents.size());
   for (const bytes& part : key.contents) in.require(in.blob() == part);
-  const bytes value = in.blob();
+  bytes value = in.blob();
   in.require(in.number() == hash(value.view()));
   if (!in.finished()) return std::nullopt;
   return value;

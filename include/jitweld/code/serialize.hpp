@@ -50,7 +50,7 @@ inline result<library_ptr> supplied_library(const code_library& supplied, const 
   closure all;
   if (auto added = all.add(access::state(supplied)); !added) return added.error();
   for (std::size_t i = 0; i < all.on_demand().size(); ++i) {
-    const library_ptr library = all.on_demand()[i];
+    library_ptr library = all.on_demand()[i];
     if (library->runtime_name == name) return library;
     if (auto opened = all.open(library); !opened) return opened.error();
   }

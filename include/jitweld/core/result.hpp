@@ -61,6 +61,14 @@ class [[nodiscard]] result {
   result(const T& value) : value_(T(value)) {}
   result(jitweld::error failure) : error_(std::move(failure)) {}
 
+  result(const result&) = default;
+  result(result&&) noexcept = default;
+  // Returns nothing, or nvcc would warn of a discarded result at every assignment.
+  void operator=(result other) noexcept {  // NOLINT(misc-unconventional-assign-operator)
+    value_ = std::move(other.value_);
+    error_ = std::move(other.error_);
+  }
+
   explicit operator bool() const { return value_.held(); }
 
   T& operator*() & { return value_.get(); }
@@ -84,6 +92,13 @@ class [[nodiscard]] result<void> {
  public:
   result() = default;
   result(jitweld::error failure) : error_(std::move(failure)) {}
+
+  result(const result&) = default;
+  result(result&&) noexcept = default;
+  // Returns nothing, or nvcc would warn of a discarded result at every assignment.
+  void operator=(result other) noexcept {  // NOLINT(misc-unconventional-assign-operator)
+    error_ = std::move(other.error_);
+  }
 
   explicit operator bool() const { return error_.state_ == nullptr; }
 

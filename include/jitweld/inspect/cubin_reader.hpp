@@ -104,13 +104,15 @@ class cubin_symbol_reader {
       const std::uint32_t section = index == 0xFFFF ? u32_at(wide_indexes, std::uint64_t{i} * 4) : index;
       const bool is_special = index >= 0xFF00 && index != 0xFFFF;
       if (!is_special && section >= elf_.sections.size()) return false;
+      if (record.find_first_not_of('\0') == npos && u16_at(elf_.data, 16) == 1) return false;
       const std::string_view name = names.at(u32_at(record, 0));
       const bool is_function = type == 2;
       // Of the rest, 1 and 13 are variables, and 10 to 12 textures, surfaces and samplers.
       if (!is_function && type != 1 && (type < 10 || type > 13)) continue;
 
-      symbol& one = table_.symbols[i];
+      symbol_table::node& one = table_.symbols[i];
       one.name = name;
+      one.managed = !is_function && (u8_at(record, 5) & 0xE4) == 0x24;
       one.defined = index != 0;
       one.kind = kind_of(type, u8_at(record, 5));
       one.binding = binding == 0 ? symbol_binding::local : binding == 2 ? symbol_binding::weak : symbol_binding::strong;
@@ -118,6 +120,10 @@ class cubin_symbol_reader {
       if (!is_function) one.size = u64_at(record, 16);
       if (is_function && one.defined && !is_special && owners_[section] == UINT32_MAX) owners_[section] = i;
       if (is_function && one.defined && !is_special && owners_[section] != i) use(i, owners_[section]);  // an alias
+    }
+    // The vendor's linker crashes on code that has lost its function.
+    for (std::size_t i = 0; u16_at(elf_.data, 16) == 1 && i < owners_.size(); ++i) {
+      if (starts_with(elf_.sections[i].name, ".text.") && owners_[i] == UINT32_MAX) return false;
     }
     return names.ok() && !records.empty() && records.size() % 24 == 0;
   }
@@ -168,9 +174,9 @@ class cubin_symbol_reader {
     for (std::uint64_t at = 0; fits(pairs, at, 8); at += 8) {
       const std::uint32_t first = u32_at(pairs, at);
       const std::uint32_t second = u32_at(pairs, at + 4);
-      if (first == 0) {
+      if (first == 0 && second != 0) {
         part = 0 - second;
-      } else if (first >= table_.symbols.size() || (part == 1 && !use(first, second))) {
+      } else if (first == 0 || first >= table_.symbols.size() || (part == 1 && !use(first, second))) {
         return false;
       } else if (part == 2) {
         set_signature(first, second);

@@ -95,7 +95,8 @@ inline result<elf_file> read_elf(std::string_view name, std::string_view data) {
     if (!fits(data, u64_at(data, at + 24), section.size)) return broken(name, {"section ", i, " runs past its end"});
     section.data = data.substr(u64_at(data, at + 24), section.size);
     // Cubins for sm_100 and later name some bytes twice; far more would make readers quadratic.
-    if ((total += section.size) > 4 * data.size()) return broken(name, {"its sections overlap"});
+    total += section.size;
+    if (total > 4 * data.size()) return broken(name, {"its sections overlap"});
   }
   elf_strings names(elf.sections[names_index].data);
   for (std::uint64_t i = 0; i < count; ++i) elf.sections[i].name = names.at(u32_at(data, table + i * 64));

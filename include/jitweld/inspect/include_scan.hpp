@@ -42,7 +42,7 @@ class include_scan {
  private:
   static std::string_view skip_blanks(std::string_view text) {
     for (;;) {
-      text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
+      text.remove_prefix(std::min(text.find_first_not_of(" \t\f\v"), text.size()));
       if (!starts_with(text, "/*")) return text;
       text = after(text.substr(2), "*/");
     }
@@ -53,7 +53,7 @@ class include_scan {
       if (contains(text, clock)) complete_ = false;
     }
     for (std::size_t at = text.find("include"); at != npos; at = text.find("include", at + 1)) {
-      const std::size_t earlier = at == 0 ? npos : text.find_last_not_of(" \t", at - 1);
+      const std::size_t earlier = at == 0 ? npos : text.find_last_not_of(" \t\f\v", at - 1);
       const std::string_view lead = text.substr(0, earlier + 1);
       const bool is_query = ends_with(text.substr(0, at), "__has_");
       if (!is_query && !ends_with(lead, "#") && !ends_with(lead, "*/") && !ends_with(lead, "%:")) continue;
@@ -61,7 +61,13 @@ class include_scan {
       std::string_view rest = text.substr(at + 7);
       if (starts_with(rest, "_next")) rest.remove_prefix(5);
       rest = skip_blanks(rest);
-      if (is_query && !starts_with(rest, "(")) continue;
+      if (is_query && !starts_with(rest, "(")) {
+        // Unless it is only tested for, a macro may be handing it on.
+        std::string_view test = text.substr(0, at - 6);
+        test = test.substr(0, test.find_last_not_of(" \t(") + 1);
+        complete_ = complete_ && (ends_with(test, "defined") || ends_with(test, "def") || in_line_comment(lead));
+        continue;
+      }
       if (is_query) rest = skip_blanks(rest.substr(1));
       if (starts_with(rest, "\"") || starts_with(rest, "<")) {
         const std::string_view name = rest.substr(1, 4096);

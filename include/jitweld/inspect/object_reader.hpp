@@ -56,7 +56,8 @@ inline result<device_sections> read_coff_object(std::string_view name, std::stri
     if (title == ".nv_fatb") found.has_finished_code = true;
     if (title != "__nv_rel") continue;
     const std::uint32_t size = u32_at(data, at + 16);
-    if (!fits(data, u32_at(data, at + 20), size) || (total += size) > data.size()) {
+    total += size;
+    if (!fits(data, u32_at(data, at + 20), size) || total > data.size()) {
       return broken(name, {"its device code runs past its end"});
     }
     found.relocatable.push_back(data.substr(u32_at(data, at + 20), size));

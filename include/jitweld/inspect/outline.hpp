@@ -94,9 +94,11 @@ inline result<void> add_content(const std::string& name, const bytes& content, b
   const result<bytes> text = decode_text(name, content);
   if (text && looks_like_ptx(text->view())) return add_bare(name, read_ptx_header(name, *text), into);
   if (in_archive) {
-    // Archives also carry indexes, bitcode and import stubs; a member of zeros is a write that never finished.
-    if (content.size() < 8 || u64_at(content.view(), 0) != 0) return {};
-    return broken(name, {"it begins with zeros"});
+    // Archives also carry indexes, import stubs, and the host compiler's bitcode in place of objects.
+    const bool is_named_as_code =
+        ends_with(name, ".o)") || ends_with(name, ".obj)") || ends_with(name, "bin)") || ends_with(name, ".ptx)");
+    if (!is_named_as_code || starts_with(content.view(), "BC\xC0\xDE")) return {};
+    return broken(name, {"it is not an object"});
   }
   if (!text) return text.error();
   if (trim(text->view()).empty()) return broken(name, {content.empty() ? "it is empty" : "it is blank"});

@@ -36,7 +36,7 @@ class ptx_reader {
   struct shape {
     std::uint64_t element = 0;  // bytes
     std::uint64_t count = 1;
-    bool is_array = false;
+    unsigned dimensions = 0;
     bool is_float = false;
     bool is_opaque = false;
   };
@@ -118,7 +118,13 @@ class ptx_reader {
     if (name == names_.end() || tokens_.next() != ",") return false;
     const auto original = names_.find(tokens_.next());
     if (original == names_.end() || tokens_.next() != ";") return false;
-    module_.table.symbols[name->second].defined = true;
+    symbol& second_name = module_.table.symbols[name->second];
+    second_name.defined = true;
+    // ptxas makes a weak alias as strong as its original.
+    if (module_.table.symbols[original->second].binding == symbol_binding::strong &&
+        second_name.binding == symbol_binding::weak) {
+      second_name.binding = symbol_binding::strong;
+    }
     module_.traits[name->second].pinned = module_.traits[original->second].pinned = true;
     note_use(name->second, original->second);
     module_.items.push_back({name->second, true, since(statement_start_), {}});
@@ -199,7 +205,7 @@ class ptx_reader {
   bool dimensions(shape& type) {
     type.count = 1;
     while (tokens_.accept("[")) {
-      type.is_array = true;
+      ++type.dimensions;
       type.count *= tokens_.peek() == "]" ? 0 : number_in(tokens_.next());
       if (tokens_.next() != "]") return false;
     }
@@ -215,11 +221,16 @@ class ptx_reader {
       if (type.element == 4 || type.element == 8) {
         signature += (type.is_float ? "fd" : "il")[type.element / 8];
       } else {
-        signature += type.element == 1 && type.is_array ? 'b' : '?';
+        signature += type.element == 1 ? 'b' : type.element == 2 ? 'h' : type.element == 16 ? 'x' : '?';
       }
-      if (type.is_array) signature += std::to_string(type.count);
+      if (type.dimensions != 0) signature += std::to_string(type.count);
     } while (tokens_.accept(","));
     return tokens_.next() == ")";
+  }
+
+  static bool starts_statement(std::string_view word) {
+    constexpr std::string_view words = " .visible .extern .weak .common .entry .func .global .const .shared .alias ";
+    return starts_with(word, ".") && contains(words, cat({" ", word, " "}));
   }
 
   bool function(symbol_kind kind, symbol_binding binding) {
@@ -234,8 +245,12 @@ class ptx_reader {
     if (!is_ptx_name(name) || !parameters(signature)) return false;
 
     unsigned register_cap = 0;
-    std::string_view word = tokens_.next();
-    for (; word != "{" && word != ";"; word = tokens_.next()) {
+    std::string_view word;
+    std::size_t head_end = tokens_.end();
+    // ptxas takes a declaration without its semicolon.
+    for (; !starts_statement(tokens_.peek()); head_end = tokens_.end()) {
+      word = tokens_.next();
+      if (word == "{" || word == ";") break;
       if (word.empty()) return false;
       if (word == ".pragma") {
         while (tokens_.next() != ";") {
@@ -246,11 +261,11 @@ class ptx_reader {
       traits.caps_registers |=
           word == ".maxnreg" || word == ".maxntid" || word == ".reqntid" || word == ".minnctapersm";
     }
-    const std::string_view declaration = span(head, tokens_.start());
+    const std::string_view declaration = span(head, head_end);
     const bool defines = word == "{";
     const std::uint32_t index = declare(name, kind, binding, defines);
     symbol_table::node& declared = module_.table.symbols[index];
-    if (kind == symbol_kind::function && !contains(signature, "?")) declared.signature = signature;
+    if (kind == symbol_kind::function) declared.signature = signature;
     if (defines) {
       declared.register_cap = register_cap;
       if (!body(index, traits)) return false;
@@ -287,12 +302,19 @@ class ptx_reader {
     shape type;
     for (std::string_view name = type_and_name(type);; name = tokens_.next()) {
       if (!is_ptx_name(name) || !dimensions(type)) return false;
+      if (binding == symbol_binding::local && tokens_.accept("<")) {
+        // A numbered set of static variables: nothing outside sees them, but their uses are not followed.
+        keep_whole("it declares a numbered set of variables");
+        tokens_.next();
+        if (tokens_.next() != ">") return false;
+      }
       const std::string_view declaration = since(head);
       const std::uint32_t index = declare(name, type.is_opaque ? symbol_kind::other : kind, binding, defines);
-      symbol& declared = module_.table.symbols[index];
-      if (defines || declared.size == 0) declared.size = type.element * type.count;
       std::string_view token = tokens_.next();
-      if (token == "=") token = initialiser(index);
+      if (token == "=") token = initialiser(index, type);
+      symbol_table::node& declared = module_.table.symbols[index];
+      if (defines || declared.size == 0) declared.size = type.element * type.count;
+      declared.managed = contains(declaration, ".managed");
       if (token == ",") {
         keep_whole("it declares several variables in one statement");
         continue;
@@ -303,10 +325,13 @@ class ptx_reader {
     }
   }
 
-  // Returns the token that ends it.
-  std::string_view initialiser(std::uint32_t variable) {
+  // Returns the token that ends it. An array of open size gets the size of a flat list.
+  std::string_view initialiser(std::uint32_t variable, shape& type) {
+    const bool is_open = type.count == 0 && type.dimensions == 1;
+    if (is_open) type.count = 1;
     for (std::size_t depth = 0;;) {
       const std::string_view token = tokens_.next();
+      if (is_open && depth == 1 && token == ",") ++type.count;
       if (token.empty() || token == ";" || (depth == 0 && token == ",")) return token;
       if (token == "{") ++depth;
       if (token == "}" && depth != 0) --depth;

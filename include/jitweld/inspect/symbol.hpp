@@ -29,8 +29,8 @@ struct symbol {
   symbol_binding binding = symbol_binding::local;
   bool defined = false;
   std::uint64_t size = 0;  // of a variable; 0 when it is left open
-  // Of a device function, in the vendor's letters, the result first: v void, i and l 32 and 64 bits, f and d floating
-  // point, bN an aggregate of N bytes. Empty when unknown.
+  // Of a device function, in the vendor's letters, the result first: v void; b, h, i, l and x 8 to 128 bits; f and d
+  // floating point, bN an aggregate of N bytes. Empty when unknown.
   std::string signature;
 };
 
@@ -40,8 +40,9 @@ struct symbol_table {
   struct node : symbol {
     std::vector<std::uint32_t> uses;  // the symbols that its code or initialiser names
     bool used = false;                // something in the module names it
-    unsigned registers = 0;           // what a compiled function takes
-    unsigned register_cap = 0;        // a PTX kernel's .maxnreg
+    bool managed = false;
+    unsigned registers = 0;     // what a compiled function takes
+    unsigned register_cap = 0;  // a PTX kernel's .maxnreg
   };
   std::vector<node> symbols;
   std::vector<std::uint32_t> used_by_data;  // named by the initialisers of a cubin, which has no finer record

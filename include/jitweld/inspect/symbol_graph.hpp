@@ -28,16 +28,32 @@ inline bool driver_supplies(std::string_view name) {
          name == "__profile";
 }
 
-// "(i32, f64) -> void" from "vid".
-inline std::string signature_text(std::string_view letters) {
-  std::vector<std::string> types;
+// The result, then each parameter: a letter, with a count if it is an array.
+inline std::vector<std::string_view> signature_parts(std::string_view letters) {
+  std::vector<std::string_view> parts;
   while (!letters.empty()) {
-    const char letter = letters[0];
-    const std::string_view count = letters.substr(1, letters.find_first_not_of("0123456789", 1) - 1);
-    letters.remove_prefix(1 + count.size());
-    const std::size_t known = std::string_view("vilfdb").find(letter);
-    constexpr std::string_view names[] = {"void", "b32", "b64", "f32", "f64", "b8"};
-    types.push_back(cat({known == npos ? "?" : names[known], count.empty() ? "" : cat({"[", count, "]"})}));
+    parts.push_back(letters.substr(0, letters.find_first_not_of("0123456789", 1)));
+    letters.remove_prefix(parts.back().size());
+  }
+  return parts;
+}
+
+// A `?` is a type whose letter we do not know.
+inline bool may_be_same(std::string_view x, std::string_view y) {
+  if (x == y) return true;
+  const std::vector<std::string_view> first = signature_parts(x);
+  const std::vector<std::string_view> second = signature_parts(y);
+  const auto alike = [](std::string_view p, std::string_view q) { return p == q || p[0] == '?' || q[0] == '?'; };
+  return std::equal(first.begin(), first.end(), second.begin(), second.end(), alike);
+}
+
+// "(b32, f64) -> void" from "vid".
+inline std::string signature_text(std::string_view letters) {
+  constexpr std::string_view names[] = {"void", "b32", "b64", "f32", "f64", "b8", "b16", "b128"};
+  std::vector<std::string> types;
+  for (const std::string_view part : signature_parts(letters)) {
+    const std::size_t known = std::string_view("vilfdbhx").find(part[0]);
+    types.push_back(cat({known == npos ? "?" : names[known], part.size() == 1 ? "" : cat({"[", part.substr(1), "]"})}));
   }
   return cat({"(", join({types.begin() + 1, types.end()}), ") -> ", types[0]});
 }
@@ -170,8 +186,8 @@ class symbol_graph {
 
   result<void> compare(place here, place there) const {
     if (here.input == there.input) return {};
-    const symbol& one = at(here);
-    const symbol& other = at(there);
+    const symbol_table::node& one = at(here);
+    const symbol_table::node& other = at(there);
     if (one.defined && one.binding == symbol_binding::strong) {
       return fail(error_kind::duplicate_symbol,
                   {"the ", to_string(one.kind), " ", quoted_symbol(one.name), " is defined in both ", input_of(there),
@@ -187,10 +203,11 @@ class symbol_graph {
       return differ(cat({"a ", to_string(one.kind)}), cat({"a ", to_string(other.kind)}));
     }
     if (one.kind == symbol_kind::function && other.kind == symbol_kind::function && !one.signature.empty() &&
-        !other.signature.empty() && one.signature != other.signature) {
+        !other.signature.empty() && !may_be_same(one.signature, other.signature)) {
       return differ(signature_text(one.signature), signature_text(other.signature));
     }
-    const bool merges = one.binding == symbol_binding::common || other.binding == symbol_binding::common;
+    if (one.managed != other.managed) return one.managed ? differ("managed", "not") : differ("not managed", "managed");
+    const bool merges = one.binding == symbol_binding::common && other.binding == symbol_binding::common;
     if (one.size != other.size && one.size != 0 && other.size != 0 && !merges && one.kind != symbol_kind::other) {
       return differ(cat({one.size, " bytes"}), cat({other.size, " bytes"}));
     }

@@ -56,7 +56,9 @@ inline std::string build_of(const linker_config& config, const std::string& path
 }
 
 inline std::string build_of(const linker_config& config, const found_tool& found) {
-  return found.version ? build_of(config, found.path, found.build_id) : "";
+  const std::string file = found.version ? build_of(config, found.path, found.build_id) : "";
+  // The file may be a script that starts the real program.
+  return file.empty() ? file : file + found.banner;
 }
 
 // A flag that names a file, or has an effect besides the output, makes a result depend on more than its key.

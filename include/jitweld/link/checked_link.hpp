@@ -221,6 +221,10 @@ class checked_link {
         product.warnings.push_back(
             warning({}, {"the kernel ", quoted_symbol(kernel.name), " was not asked for, but could not be left out"}));
       }
+      if (!names.empty() && names.back() == kernel.name) {
+        product.warnings.push_back(warning({}, {"several inputs have a static kernel ", quoted_symbol(kernel.name),
+                                                "; rename one to load it by name"}));
+      }
       names.push_back(kernel.name);
       product.kernels.push_back(std::move(kernel));
     }
@@ -231,6 +235,10 @@ class checked_link {
                     ". Check its input with inspect(), or try another backend."});
     }
     if (auto known = check_wanted(names); !known) return known.error();
+    for (const link_unit& unit : job_.units) {
+      if (!unit.parsed || unit.parsed->unreadable.empty()) continue;
+      product.warnings.push_back(warning(unit.name, {"its symbols were not checked, as ", unit.parsed->unreadable}));
+    }
     add_spills(product.info_log, product.kernels);
     if (chosen_.way != nullptr) product.notes = chosen_.way->describe(job_);
     return product;

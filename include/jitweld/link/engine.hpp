@@ -129,6 +129,7 @@ class link_run {
       if (more = suppliers(done->missing); more && more->empty()) done = make();
     }
     if (!done) return done.error();
+    if (more && more->empty() && chosen->way != nullptr) more = runtimes.replacements(done->product.code);
     if (!more || !more->empty()) return more;
 
     image_.product = std::move(done->product);

@@ -145,7 +145,8 @@ class preparer {
         const auto same = [&](std::size_t earlier) { return same_unit(done.units[earlier], unit); };
         const bool is_alone = outlines.size() == 1 && outlines[0].units.size() == 1;
         if (!is_alone && is_repeat(seen, unit.entries.front().payload, done.units.size(), same)) continue;
-        const bool hidden = contains(unit.name, "cuda_device_runtime.");
+        const bool hidden =
+            ends_with(unit.name, "(cuda_device_runtime.o)") || ends_with(unit.name, "cuda_device_runtime.obj)");
         done.units.push_back({std::move(unit), std::binary_search(sources.begin(), sources.end(), i), hidden});
       }
     }

@@ -232,6 +232,10 @@ inline std::vector<diagnostic> route_warnings(const routing& chosen, const link_
     if (!fault.empty())
       notes.push_back(warning({}, {tool_text(chosen.answer.who, chosen.answer.version), " may be faulty: ", fault}));
   }
+  if (chosen.way == nullptr && !chosen.link.linker_option.empty()) {
+    notes.push_back(
+        warning(chosen.inputs.cubin, {"it is already linked, so this cannot reach it: ", chosen.link.linker_option}));
+  }
   if (!lto && (options.lto || options.split_compile || options.split_compile_extended)) {
     notes.push_back(warning({}, {"this link uses no LTO-IR, so the options for LTO have no effect"}));
   }

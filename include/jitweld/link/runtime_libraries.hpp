@@ -112,6 +112,24 @@ class runtime_resolver {
     return unreadable;
   }
 
+  // The libraries that define what a finished link left to the driver, such as malloc.
+  std::vector<library_ptr> replacements(const bytes& cubin) const {
+    std::vector<library_ptr> found = unopened();
+    if (found.empty()) return found;
+    const result<symbol_table> table = read_cubin_symbols({}, cubin.view());
+    std::vector<std::string> left;
+    for (std::size_t i = 0; table && i < table->symbols.size(); ++i) {
+      const symbol& one = table->symbols[i];
+      if (!one.defined && one.binding == symbol_binding::strong && is_code_symbol(one.kind)) left.push_back(one.name);
+    }
+    const auto is_idle = [&](const library_ptr& library) {
+      const std::optional<std::vector<std::string>> offered = left.empty() ? std::nullopt : symbols_of(library);
+      return !offered || std::find_first_of(left.begin(), left.end(), offered->begin(), offered->end()) == left.end();
+    };
+    found.erase(std::remove_if(found.begin(), found.end(), is_idle), found.end());
+    return found;
+  }
+
  private:
   // Of two with one name, the first.
   std::vector<library_ptr> unopened() const {

@@ -98,7 +98,7 @@ class source_compiler {
       for (const std::string& flag : options.ptxas_flags) flags.push_back("-Xptxas=" + flag);
     }
     for (const std::string& define : all_.defines) flags.push_back("-D" + define);
-    for (const std::string& folder : all_.include_dirs) flags.push_back("-I" + folder);
+    for (const std::string& folder : all_.include_dirs) flags.push_back("--include-path=" + folder);
     append(flags, all_.flags);
     return flags;
   }

@@ -1,0 +1,54 @@
+"""Checks that each header includes only what its layer may, and that the costly or platform headers stay out."""
+
+import re
+import sys
+from pathlib import Path
+
+LAYERS: dict[str, list[str]] = {
+    "core": [],
+    "os": ["core"],
+    "plan": ["core"],
+    "code": ["os", "plan"],
+    "inspect": ["code"],
+    "vendor": ["os", "plan"],
+    "cache": ["os"],
+    "link": ["inspect", "plan", "vendor", "cache"],
+    "probe": ["plan", "vendor"],
+    "backend": ["link"],
+    "load": ["code", "vendor"],
+}
+OPT_IN = {"or_throw.hpp", "backend/ptxcompiler.hpp", "vendor/ptxcompiler_api.hpp", "vendor/static_nvjitlink.hpp"}
+COSTLY = {"filesystem", "regex", "iostream", "istream", "ostream", "sstream", "fstream", "windows.h"}
+
+
+def reach(layer: str) -> set[str]:
+    return {layer}.union(*map(reach, LAYERS[layer]))
+
+
+def faults_in(name: str, text: str) -> list[str]:
+    layer = name.split("/")[0]
+    faults = []
+    for other in re.findall(r'#include "jitweld/(.*)"', text):
+        if "/" in name and other.split("/")[0] not in reach(layer):
+            faults.append(f"{name} includes {other}, which is outside what {layer}/ may use")
+        if other in OPT_IN and name not in OPT_IN:
+            faults.append(f"{name} includes the opt-in header {other}")
+    for other in re.findall(r"#include <(.*)>", text):
+        if other in COSTLY or (other.endswith(".h") and layer != "os" and name not in OPT_IN):
+            faults.append(f"{name} includes <{other}>")
+    return faults
+
+
+def main() -> int:
+    root = Path(__file__).resolve().parents[1] / "include/jitweld"
+    faults = [
+        fault
+        for path in root.rglob("*.hpp")
+        for fault in faults_in(path.relative_to(root).as_posix(), path.read_text())
+    ]
+    print("".join(f"{fault}\n" for fault in faults), end="")
+    return 1 if faults else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
