@@ -21,6 +21,7 @@ struct settings {
   jw::arch target = jw::sm(90);
   std::string cache;  // a folder; empty turns caching off
   std::string output;
+  std::string log;  // a file for the last link's info log
   std::string kernel;
   unsigned jobs = 0;
   bool context = false;
@@ -42,6 +43,8 @@ settings parse(const std::vector<std::string>& words) {
       given.cache = words.at(++i);
     } else if (words[i] == "--output") {
       given.output = words.at(++i);
+    } else if (words[i] == "--log") {
+      given.log = words.at(++i);
     } else if (words[i] == "--kernel") {
       given.kernel = words.at(++i);
     } else if (words[i] == "--jobs") {
@@ -120,11 +123,16 @@ void run(const settings& given) {
   jw::link_options options(given.target);
   if (!given.kernel.empty()) options.kernels = {given.kernel};
 
+  std::string log;
   const auto link = [&](const round_inputs& inputs) -> jw::bytes {
     if (given.contender == "nvjitlink") return link_with_nvjitlink(given, config.toolchain, inputs);
     if (given.contender == "culink") return link_with_culink(config.toolchain, inputs);
     if (given.contender == "ptxcompiler") return jw::or_throw(other.link(inputs, options)).code();
-    if (given.contender == "jitweld") return jw::or_throw(standard.link(inputs, options)).code();
+    if (given.contender == "jitweld") {
+      const jw::linked_image image = jw::or_throw(standard.link(inputs, options));
+      if (!given.log.empty()) log = image.info_log();
+      return image.code();
+    }
     if (given.contender == "through-ptx") {
       jw::link_options to_ptx = options;
       if (std::holds_alternative<jw::ltoir>(inputs[0])) to_ptx.output = jw::output_kind::ptx;
@@ -141,9 +149,10 @@ void run(const settings& given) {
     cubin = link(inputs);
     std::printf("%.4f\n", std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count());
   }
-  if (given.output.empty()) return;
-  require(jw::detail::os::replace_file(given.output, cubin.view(), jw::detail::os::write_mode::create_public),
-          "writing the output");
+  for (const auto& [path, content] : {std::pair(given.output, cubin), std::pair(given.log, jw::bytes(log))}) {
+    if (!path.empty())
+      require(jw::detail::os::replace_file(path, content.view(), jw::detail::os::write_mode::create_public), "writing");
+  }
 }
 
 }  // namespace

@@ -74,20 +74,28 @@ class Bench:
         }
         self.cold("Cold: one module", self.work.single, contenders)
         self.cold("Cold: 16 units", self.work.units, contenders)
-        slowest = self.runner.times(["nvjitlink"], [self.warm_up] + [self.work.alone(self.ranked[-1])] * self.repeats)[
-            1:
-        ]
-        filling = [
-            self.runner.times(["jitweld", *self.cache()], [self.warm_up, self.work.single])[1]
-            for _ in range(self.repeats)
-        ]
-        self.table(
-            "The limit, and the cost of filling the cache",
-            {
-                "nvJitLink, the slowest kernel alone": Timing(slowest),
-                "jitweld, one module, empty cache": Timing(filling),
-            },
-        )
+
+    def limit(self) -> None:
+        """How near a cold link comes to its slowest kernel, with what ptxas says of its own time meanwhile."""
+        log = self.work.scratch / "log"
+        runs: dict[str, tuple[Who, Round]] = {
+            "nvJitLink, the slowest kernel alone": (["nvjitlink"], self.work.alone(self.ranked[-1])),
+            "jitweld, one module": (["jitweld"], self.work.single),
+            "jitweld, filling the cache": (["jitweld", "--cache", ""], self.work.single),
+            "jitweld, 8 jobs": (["jitweld", "--jobs", "8"], self.work.single),
+            "jitweld, 1 job": (["jitweld", "--jobs", "1"], self.work.single),
+        }
+        rows = {name: Timing([]) for name in runs}
+        inside = {name: (Timing([]), Timing([])) for name in runs if name.startswith("jitweld")}
+        for _ in range(self.repeats):
+            for name, (who, files) in runs.items():
+                line = [word or self.cache()[1] for word in who]
+                rows[name].samples.append(self.runner.times([*line, "--log", str(log)], [self.warm_up, files])[1])
+                if costs := [float(ms) for ms in re.findall(r"Compile time = ([\d.]+)", log.read_text())]:
+                    inside[name][0].samples.append(max(costs))
+                    inside[name][1].samples.append(sum(costs))
+        more = {name: f" {longest} | {total} |" for name, (longest, total) in inside.items()}
+        self.table("The limit", rows, more, " Slowest kernel in ptxas | All kernels in ptxas |")
 
     def two_cores(self) -> None:
         cores = ",".join(map(str, sorted(os.sched_getaffinity(0))[:2]))
@@ -194,6 +202,7 @@ class Bench:
 def main() -> None:
     parts = [
         "cold_links",
+        "limit",
         "two_cores",
         "partial_links",
         "repeated_links",

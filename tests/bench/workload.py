@@ -48,5 +48,6 @@ class Workload:
         """One module with ten copies of everything, under other names."""
         header, marker, body = self.text.partition(".address_size 64\n")
         return self.write(
-            "tenfold.ptx", header + marker + "".join(re.sub(r"\b_Z", f"copy{i}_Z", body) for i in range(10))
+            "tenfold.ptx",
+            header + marker + "".join(re.sub(r"\b(?=_Z|__nv_static)", f"copy{i}", body) for i in range(10)),
         )

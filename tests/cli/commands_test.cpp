@@ -56,7 +56,8 @@ TEST_CASE("the output is written whole or not at all, and never over an input") 
   CHECK(must(os::read_file(output)).view() == "earlier");
   const ran written = link({"-o", output, "--emit", "ptx", "-DUNUSED=1", "-I.", "alone.cu"});
   CHECK(written.status == 0);
-  CHECK((written.out + written.err).empty());
+  CHECK(written.out.empty());
+  CHECK(written.err.empty() != driver_is_older());  // an older driver could not load this PTX
   expect_words(link({"-o", output, output}).err, {"error[bad-option]", "both an input and the output"});
   expect_words(must(os::read_file(output)).view(), {".entry fill"});
   expect_words(link({"-o", folder.path("no/such"), "alone.ptx"}).err, {"no/such cannot be written"});

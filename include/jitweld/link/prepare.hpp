@@ -135,6 +135,12 @@ class preparer {
   }
 
   void collect(std::vector<outline>& outlines, const std::vector<std::size_t>& sources, prepared_inputs& done) const {
+    // Hashing would be most of a cached link's time, and only units of one size can be the same.
+    std::vector<std::size_t> sizes;
+    for (const outline& found : outlines) {
+      for (const alternatives& unit : found.units) sizes.push_back(unit.entries.front().payload.size());
+    }
+    std::sort(sizes.begin(), sizes.end());
     std::unordered_multimap<std::uint64_t, std::size_t> seen;
     for (std::size_t i = 0; i < outlines.size(); ++i) {
       for (alternatives& unit : outlines[i].units) {
@@ -143,8 +149,9 @@ class preparer {
           continue;
         }
         const auto same = [&](std::size_t earlier) { return same_unit(done.units[earlier], unit); };
-        const bool is_alone = outlines.size() == 1 && outlines[0].units.size() == 1;
-        if (!is_alone && is_repeat(seen, unit.entries.front().payload, done.units.size(), same)) continue;
+        const bytes& content = unit.entries.front().payload;
+        const auto [first, last] = std::equal_range(sizes.begin(), sizes.end(), content.size());
+        if (last - first > 1 && is_repeat(seen, content, done.units.size(), same)) continue;
         const bool hidden =
             ends_with(unit.name, "(cuda_device_runtime.o)") || ends_with(unit.name, "cuda_device_runtime.obj)");
         done.units.push_back({std::move(unit), std::binary_search(sources.begin(), sources.end(), i), hidden});
