@@ -47,7 +47,8 @@ class Bench:
             output.unlink(missing_ok=True)
         for _ in range(repeats or self.repeats):
             for name, who in contenders.items():
-                rounds = [files] if "--kernel" in who else [self.warm_up, files]
+                # nvJitLink 13.0 crashed when a link without LTO came first with the flags for LTO.
+                rounds = [files] if files is self.work.lto_units else [self.warm_up, files]
                 rows[name].samples.append(self.runner.times([*who, "--output", str(outputs[name])], rounds, cores)[-1])
         reference = machine_code(next(iter(outputs.values())))
         more = {}

@@ -11,19 +11,25 @@ JITWELD_BEGIN
 namespace detail {
 
 struct ptx_characters {
+  enum : unsigned char { starts_name = 1, always_notable = 2 };
   bool in_word[256] = {};
+  unsigned char notable[256] = {};  // what a character may be
+  unsigned char allows[256] = {};   // what the character after it may be
 
   constexpr ptx_characters() {
     for (int c = 0; c < 256; ++c) {
-      in_word[c] = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_' || c == '$';
+      const bool is_letter = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' || c == '$';
+      in_word[c] = is_letter || (c >= '0' && c <= '9');
+      if (is_letter || c == '.') notable[c] = starts_name;
+      if (c == '{' || c == '}' || c == '/' || c == '"' || c == '#') notable[c] = always_notable;
+      allows[c] = in_word[c] || c == '.' || c == '%' ? always_notable : starts_name | always_notable;
     }
   }
 };
 
-inline bool in_ptx_word(char c) {
-  static constexpr ptx_characters table;
-  return table.in_word[static_cast<unsigned char>(c)];
-}
+inline constexpr ptx_characters ptx_table;
+
+inline bool in_ptx_word(char c) { return ptx_table.in_word[static_cast<unsigned char>(c)]; }
 
 // A token is a word with its leading `.` or `%`, a string, or one other character. The end is an empty token.
 // Comments and preprocessor lines are skipped.
@@ -48,6 +54,19 @@ class ptx_lexer {
       }
     }
     return {text_.data() + start_, at_ - start_};
+  }
+
+  // Passes registers, numbers, punctuation and the qualifiers of opcodes, which are most of a function, at one
+  // predictable branch a character. Call it after a token.
+  void skip_operands() {
+    const auto* text = reinterpret_cast<const unsigned char*>(text_.data());
+    std::size_t at = at_;
+    for (; at < text_.size(); ++at) {
+      if ((ptx_table.notable[text[at]] & ptx_table.allows[text[at - 1]]) == 0) continue;
+      const bool is_qualifier = at >= 2 && text[at - 1] == ':' && text[at - 2] == ':' && ptx_table.in_word[text[at]];
+      if (!is_qualifier) break;
+    }
+    at_ = at;
   }
 
   std::string_view peek() const { return ptx_lexer(*this).next(); }

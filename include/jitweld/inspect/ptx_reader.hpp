@@ -219,7 +219,7 @@ class ptx_reader {
       shape type;
       if (type_and_name(type).empty() || !dimensions(type)) return false;
       if (type.element == 4 || type.element == 8) {
-        signature += (type.is_float ? "fd" : "il")[type.element / 8];
+        signature += type.element == 4 ? (type.is_float ? 'f' : 'i') : (type.is_float ? 'd' : 'l');
       } else {
         signature += type.element == 1 ? 'b' : type.element == 2 ? 'h' : type.element == 16 ? 'x' : '?';
       }
@@ -278,6 +278,7 @@ class ptx_reader {
 
   bool body(std::uint32_t function, ptx_traits& traits) {
     for (std::size_t depth = 1; depth != 0;) {
+      if (!percent_names_) tokens_.skip_operands();
       const std::string_view token = tokens_.next();
       if (token.empty()) return false;
       if (token[0] == '{') {
