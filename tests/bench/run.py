@@ -47,9 +47,14 @@ class Bench:
             output.unlink(missing_ok=True)
         for _ in range(repeats or self.repeats):
             for name, who in contenders.items():
-                # nvJitLink 13.0 crashed when a link without LTO came first with the flags for LTO.
                 rounds = [files] if files is self.work.lto_units else [self.warm_up, files]
-                rows[name].samples.append(self.runner.times([*who, "--output", str(outputs[name])], rounds, cores)[-1])
+                try:
+                    rows[name].samples.append(
+                        self.runner.times([*who, "--output", str(outputs[name])], rounds, cores)[-1]
+                    )
+                except subprocess.CalledProcessError as failure:
+                    print(f"\n{name} ended with status {failure.returncode}")
+        rows = {name: timing for name, timing in rows.items() if timing.samples}
         reference = machine_code(next(iter(outputs.values())))
         more = {}
         for name, who in contenders.items():
@@ -170,7 +175,7 @@ class Bench:
             self.table(title, rows, peaks, " Peak MiB |")
 
     def lto(self) -> None:
-        flags = ("-split-compile=0", "-split-compile-extended=0")
+        flags = ("-split-compile=0", "-split-compile-extended=0", "-split-compile-extended=4")
         contenders: dict[str, Who] = {"nvJitLink": ["nvjitlink"], "jitweld": ["jitweld"]}
         contenders.update({f"nvJitLink `{flag}`": ["nvjitlink", "--flag", flag] for flag in flags})
         contenders["jitweld, LTO to PTX, then split"] = ["through-ptx"]
