@@ -67,6 +67,8 @@ TEST_CASE("NVRTC's errors and warnings have the input and line") {
   expect_words(
       warnings_of(must(linker().link({jw::cuda_source{"w.cu", "\n__global__ void k() { int idle; }"}}, jw::sm(90)))),
       {"w.cu:2: warning", "idle"});
+  expect_error(linker().link({jw::cuda_source{"p.cu", "\n__global__\xC2\xA0void k() {}"}}, jw::sm(90)),
+               jw::error_kind::compile_failed, {"Line 2", "no-break space"});
   jw::link_options options(jw::sm(90));
   options.source.flags = {"--nonsense"};
   expect_error(linker().link({input("alone.cu")}, options), jw::error_kind::bad_option, {"nonsense"});

@@ -36,3 +36,9 @@ struct tally final : doctest::IReporter {
 }  // namespace
 
 DOCTEST_REGISTER_LISTENER("tally", 1, tally);
+
+// The vendor's compilers leak, above all when a link fails.
+// NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming): LeakSanitizer's name
+extern "C" const char* __lsan_default_suppressions() {
+  return "leak:libnvJitLink.so\nleak:libnvrtc.so\nleak:libnvptxcompiler_static\nleak:nvPTXCompiler\n";
+}

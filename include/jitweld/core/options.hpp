@@ -56,6 +56,7 @@ struct link_options {
   std::optional<bool> fma;
 
   // Threads for the LTO optimiser (0: all cores). Faster, but the machine code changes.
+  // nvJitLink 13.0 has crashed with the extended form at 0 on 16 cores.
   std::optional<unsigned> split_compile;
   std::optional<unsigned> split_compile_extended;
 

@@ -160,6 +160,15 @@ class source_compiler {
     return made;
   }
 
+  // NVRTC's messages do not show this character, which code pasted from a web page often has.
+  error with_typing_hint(const error& failure) const {
+    const std::size_t at = text_.view().find("\xC2\xA0");
+    if (at == npos) return failure;
+    return {failure.kind(),
+            cat({failure.message(), " Line ", line_at(text_.view(), at), " has a no-break space: retype it."}),
+            failure.vendor_status(), failure.log(), failure.diagnostics()};
+  }
+
   result<nvrtc_output> run() const {
     const result<nvrtc_api> api = nvrtc_api::open(nvrtc_, request_.output);
     if (!api) return api.error();
@@ -185,9 +194,9 @@ class source_compiler {
 
     nvrtc_output made{{}, program == nullptr ? "" : api->log.text(program), {}};
     if (status != 0) {
-      return vendor_failure(tool_text(tool::nvrtc, *nvrtc_.version), request_.name, status, made.log,
-                            parse_log(made.log, request_.name),
-                            status == nvrtc_api::invalid_option ? error_kind::bad_option : error_kind::compile_failed);
+      return with_typing_hint(vendor_failure(
+          tool_text(tool::nvrtc, *nvrtc_.version), request_.name, status, made.log, parse_log(made.log, request_.name),
+          status == nvrtc_api::invalid_option ? error_kind::bad_option : error_kind::compile_failed));
     }
     made.code = request_.output == code_kind::ptx ? api->code.text(program) : api->code.binary(program);
     for (const std::string& expression : all_.name_expressions) {
