@@ -1,8 +1,7 @@
 // The command line's words, parsed.
 #pragma once
 
-#include <jitweld/core/options.hpp>
-#include <jitweld/core/result.hpp>
+#include <jitweld/jitweld.hpp>
 #include <string>
 #include <vector>
 

@@ -1,8 +1,7 @@
 // The subcommands. Each returns the exit status.
 #pragma once
 
-#include <jitweld/any_linker.hpp>
-#include <jitweld/link/job.hpp>
+#include <jitweld/jitweld.hpp>
 
 #include "examples/cli/arguments.hpp"
 

@@ -1,5 +1,5 @@
 // jitweld doctor: what is installed, and a real link to show that it works.
-#include <jitweld/vendor/survey.hpp>
+#include <jitweld/jitweld.hpp>
 
 #include "examples/cli/commands.hpp"
 #include "examples/cli/report.hpp"

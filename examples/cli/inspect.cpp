@@ -1,5 +1,5 @@
 // jitweld inspect
-#include <jitweld/inspect/inspect.hpp>
+#include <jitweld/jitweld.hpp>
 
 #include "examples/cli/commands.hpp"
 #include "examples/cli/report.hpp"

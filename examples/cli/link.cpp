@@ -4,7 +4,7 @@
 #include <cerrno>
 #include <cstring>
 #include <filesystem>
-#include <jitweld/inspect/inspect.hpp>
+#include <jitweld/jitweld.hpp>
 
 #include "examples/cli/commands.hpp"
 #include "examples/cli/report.hpp"

@@ -1,6 +1,6 @@
 // The only file that compiles the engine; the others use any_linker.
 #include <cstdlib>
-#include <jitweld/linker.hpp>
+#include <jitweld/jitweld.hpp>
 
 #ifdef JITWELD_HAVE_NVPTXCOMPILER
 #include <jitweld/backend/ptxcompiler.hpp>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cstdio>
-#include <jitweld/plan/link_plan.hpp>
+#include <jitweld/jitweld.hpp>
 
 #include "examples/cli/arguments.hpp"
 #include "examples/cli/json.hpp"

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>
-#include <jitweld/core/result.hpp>
+#include <jitweld/jitweld.hpp>
 #include <string>
 #include <vector>
 

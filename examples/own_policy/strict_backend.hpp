@@ -1,7 +1,7 @@
 // A backend of one's own: nvJitLink, but every warning is an error.
 #pragma once
 
-#include <jitweld/backend/nvjitlink_backend.hpp>
+#include <jitweld/jitweld.hpp>
 
 namespace example {
 

@@ -7,7 +7,7 @@
 #include <hiredis/hiredis.h>
 
 #include <chrono>
-#include <jitweld/cache/cache_store.hpp>
+#include <jitweld/jitweld.hpp>
 #include <memory>
 #include <mutex>
 #include <vector>

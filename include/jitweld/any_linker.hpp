@@ -1,7 +1,6 @@
 // One type for every linker. This header holds no engine: make the value in one source file, and use it anywhere.
 #pragma once
 
-#include <memory>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -15,7 +14,7 @@ JITWELD_BEGIN
 class any_linker {
  public:
   template <class Linker, std::enable_if_t<!std::is_same_v<Linker, any_linker>, int> = 0>
-  any_linker(Linker held) : self_(std::make_shared<const model<Linker>>(std::move(held))) {}
+  any_linker(Linker held) : self_(new model<Linker>(std::move(held))) {}
 
   result<linked_image> link(const code_library& code, const link_options& options = {}) const {
     return self_->link(code, options);
@@ -77,7 +76,7 @@ class any_linker {
     Linker held;
   };
 
-  std::shared_ptr<const base> self_;
+  detail::shared<const base> self_;
 };
 
 JITWELD_END

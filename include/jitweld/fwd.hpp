@@ -34,7 +34,7 @@ class basic_linker;
 class any_linker;
 
 struct link_plan;
-struct compiled_source;
+class compiled_source;
 class linked_image;
 class loaded_module;
 class loaded_library;

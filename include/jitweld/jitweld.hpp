@@ -12,10 +12,13 @@
 #include "jitweld/any_linker.hpp"
 #include "jitweld/code/serialize.hpp"
 #include "jitweld/fwd.hpp"
+#include "jitweld/inspect/best_target.hpp"
 #include "jitweld/inspect/inspect.hpp"
+#include "jitweld/inspect/read_code.hpp"
 #include "jitweld/linker.hpp"
 #include "jitweld/load/loaded_library.hpp"
 #include "jitweld/probe/fixed_probe.hpp"
+#include "jitweld/vendor/devices.hpp"
 #include "jitweld/vendor/survey.hpp"
 
 #pragma pop_macro("small")

@@ -24,7 +24,7 @@ TEST_CASE("shared state from nvcc, for three generations") {
 
 TEST_CASE("shared state from NVRTC") {
   const auto compiled = must(linker().compile({"state.cu", input_bytes("state.cu")}, jw::code_kind::ptx, jw::sm(90)));
-  CHECK(compare(std::get<jw::ptx>(compiled.code).content(), 90) >= 12);
+  CHECK(compare(std::get<jw::ptx>(compiled.code()).content(), 90) >= 12);
 }
 
 TEST_CASE("shared state and library code from clang" * needs_other_toolkits()) {

@@ -4,6 +4,7 @@
 
 #include "jitweld/cache/cache.hpp"
 #include "jitweld/os/parallel.hpp"
+#include "jitweld/os/temp_directory.hpp"
 #include "tests/support/expect.hpp"
 
 namespace test::cache_cache_test {

@@ -88,7 +88,8 @@ TEST_CASE("hooks are stored only as the name of a runtime library, which the rea
   const jw::code_library heap = jw::runtime_library("heap", {hooked});
   const jw::bytes stored = must(serialize(jw::code_library{jw::ptx{"user", "text"}, heap}));
   expect_error(jw::deserialize_library(stored), jw::error_kind::bad_input, {"'heap'"});
-  CHECK((access::state(must(jw::deserialize_library(stored, heap)))->members[1].library == access::state(heap)));
+  CHECK((access::state(must(jw::deserialize_library(stored, heap)))->members[1].library.get() ==
+         access::state(heap).get()));
 }
 
 }  // namespace test::code_library_test

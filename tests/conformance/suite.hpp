@@ -50,7 +50,7 @@ class backend_checks {
                          std::optional<jw::code_kind> form = {}) const {
     const auto compiled = jw::linker(config_).compile({name, source}, form.value_or(form_), target);
     REQUIRE_MESSAGE(static_cast<bool>(compiled), (compiled ? "" : compiled.error().message()));
-    return compiled->code;
+    return compiled->code();
   }
 
   static jw::linked_image good(const jw::result<jw::linked_image>& image) {

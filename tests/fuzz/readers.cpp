@@ -16,10 +16,12 @@ using namespace jitweld::detail;
 
 // As a link would: the table against itself, then its reachable part.
 void resolve(const symbol_table& table) {
-  symbol_graph graph({{"first", &table}, {"second", &table}});
+  symbol_graph graph;
+  graph.add({"first", &table});
+  graph.add({"second", &table});
   static_cast<void>(graph.check_conflicts());
   graph.mark_live({});
-  if (!graph.undefined().empty()) graph.undefined_error(graph.undefined().front());
+  if (!graph.undefined().empty()) graph.undefined_error(graph.undefined()[0]);
 }
 
 bool open_all(const result<void>& added, const outline& found) {

@@ -65,7 +65,7 @@ TEST_CASE("fatbins are read plain, with LZ4, with zstd, and back to back") {
   for (const auto& [name, how] : {std::pair("callee-plain.fatbin", packing::none),
                                   {"callee-lz4.fatbin", packing::lz4},
                                   {"callee.fatbin", packing::zstd}}) {
-    CHECK(must(read_outline(name, input_bytes(name))).units.at(0).entries.at(0).packed == how);
+    CHECK(must(read_outline(name, input_bytes(name))).units[0].entries[0].packed == how);
     CHECK(must(jw::inspect(input(name))).entries.at(0).symbols.value().at(0).name == "twice");
   }
   CHECK(entries_of(input("callee-many.fatbin")) == "cubin:sm_100f cubin:sm_120 cubin:sm_90 ptx:sm_80");

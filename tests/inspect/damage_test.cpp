@@ -56,6 +56,27 @@ TEST_CASE("a cubin with zeros over its symbols or call graph, and an archive wit
   expect_error(link_damaged(linker(), "both.a", archive), jw::error_kind::bad_input, {"both.a(caller.o)"});
 }
 
+std::string member(std::string_view name, std::string_view content) {
+  std::string header = cat({name, "/"});
+  header.resize(48, ' ');
+  header += cat({content.size()});
+  header.resize(58, ' ');
+  return cat({header, "`\n", content});
+}
+
+TEST_CASE("an archive's member of no known kind is refused if it is named as code or begins with zeros") {
+  const auto read = [](std::string_view name, std::string_view content) {
+    return jw::inspect(jw::archive{"a", cat({"!<arch>\n", member(name, content)})});
+  };
+  for (const char* name : {"x.o", "x.cubin", "x.fatbin", "x.ptx", "x.ltoir"})
+    expect_error(read(name, "no code."), jw::error_kind::bad_input, {cat({"a(", name, ")"})});
+  for (const char* name : {"x.ltoir", "x", "x.lto"})
+    expect_error(read(name, std::string(64, '\0')), jw::error_kind::bad_input, {cat({"a(", name, ")"})});
+  CHECK(must(read("README", "no code.")).entries.empty());
+  CHECK(must(read("host.o", "BC\xC0\xDE")).entries.empty());
+  CHECK(must(read("__.SYMDEF", std::string(16, '\0'))).entries.empty());
+}
+
 TEST_CASE("all that the readers miss is LTO-IR cut between words, and nvJitLink 13 then names it") {
   const jw::bytes whole = input_bytes("alone.ltoir");
   const jw::any_linker with = linker();
@@ -108,15 +129,10 @@ TEST_CASE("sizes and nesting past the limits are refused before memory is taken"
   put(32, std::uint32_t{1} << 20);
   expect_error(jw::inspect(jw::fatbin{"bomb", bomb}), jw::error_kind::limit_exceeded, {"bomb", "unpacked"});
 
-  const auto member = [](std::string_view content) {
-    std::string header = cat({"m.o/", std::string(44, ' '), content.size()});
-    header.resize(58, ' ');
-    return cat({header, "`\n", content});
-  };
-  expect_error(jw::inspect(jw::archive{"outer", "!<arch>\n" + member(input_bytes("alone.a").view())}),
+  expect_error(jw::inspect(jw::archive{"outer", "!<arch>\n" + member("m.o", input_bytes("alone.a").view())}),
                jw::error_kind::limit_exceeded, {"outer(m.o)"});
   std::string crowded = "!<arch>\n";
-  for (std::size_t i = 0; i <= jw::limits::inputs; ++i) crowded += member("");
+  for (std::size_t i = 0; i <= jw::limits::inputs; ++i) crowded += member("m.o", "");
   expect_error(jw::inspect(jw::archive{"crowded", crowded}), jw::error_kind::limit_exceeded, {"65536 members"});
 }
 

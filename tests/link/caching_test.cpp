@@ -138,7 +138,7 @@ TEST_CASE_FIXTURE(fixture, "a real producer's renumbering does not spoil the oth
     jw::link_options options(jw::sm(90));
     options.line_info = true;
     return jw::ptx{
-        "m", inflated(std::get<jw::ptx>(must(linker().compile({"m.cu", source}, jw::code_kind::ptx, options)).code)
+        "m", inflated(std::get<jw::ptx>(must(linker().compile({"m.cu", source}, jw::code_kind::ptx, options)).code())
                           .content()
                           .view())};
   };

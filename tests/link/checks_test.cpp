@@ -53,6 +53,7 @@ void check_symbols(const jw::any_linker& with) {
   must(link({jw::detail::replace_all(calls_f, "x);\n", "x)\n"), defines_f}));
   must(link({kernel + ".extern .func missing();\n.visible .func unreached() { call missing; ret; }"}));
   must(link({kernel + ".extern .func f(.param .b64 x);", defines_f}));
+  must(link({".extern .func f();\n" + kernel_text("main", 7, ".reg .b32 f; mov.b32 f, 1;\n")}));
   must(link({calls_f, ".weak .func f(.param .b32 x) { trap; }", defines_f}));
   must(link({kernel + ".common .global .b8 v[8];", ".common .global .b8 v[16];"}));
   must(link({kernel + ".global .u32 v; .func f() { ret; }", ".global .u64 v; .func f(.param .b32 x) { ret; }"}));
@@ -121,13 +122,13 @@ TEST_CASE("every release links old PTX, also from a container, and refuses newer
 TEST_CASE("LTO-IR of an older major version links, with a warning" * needs_other_toolkits()) {
   const auto old = must(linker(config_under(other_toolkit("wheels-cu12")))
                             .compile({"old.cu", input_bytes("alone.cu")}, jw::code_kind::ltoir, jw::sm(90)));
-  const jw::linked_image image = must(linker().link({old.code}, jw::sm(90)));
+  const jw::linked_image image = must(linker().link({old.code()}, jw::sm(90)));
   CHECK(image.plan().considered.back().level == jw::support::unguaranteed);
   expect_words(warnings_of(image), {"old.cu", "CUDA 12"});
 }
 
 TEST_CASE("a managed variable is the same in PTX and in a cubin") {
-  const auto managed = must(linker().compile({"m.cu", "__managed__ int v;"}, jw::code_kind::cubin, jw::sm(90))).code;
+  const auto managed = must(linker().compile({"m.cu", "__managed__ int v;"}, jw::code_kind::cubin, jw::sm(90))).code();
   must(linker().link({managed, module_of("a", kernel_text("k") + ".extern .global .attribute(.managed) .u32 v;")},
                      jw::sm(90)));
   expect_error(linker().link({managed, module_of("a", kernel_text("k") + ".extern .global .u32 v;")}, jw::sm(90)),

@@ -41,7 +41,7 @@ TEST_CASE("floating-point options change LTO-IR and source, and warn for PTX") {
   const jw::cuda_source source{
       "f.cu",
       R"(extern "C" __global__ void f(float* p) { p[0] = p[1] / p[2] + sqrtf(p[3]); p[4] = p[5] * p[6] + p[7]; })"};
-  const jw::linkable_code ir = must(linker().compile(source, jw::code_kind::ltoir, jw::sm(90))).code;
+  const jw::linkable_code ir = must(linker().compile(source, jw::code_kind::ltoir, jw::sm(90))).code();
   for (const auto& [field, value] : {std::pair(&jw::link_options::ftz, true),
                                      {&jw::link_options::precise_division, false},
                                      {&jw::link_options::precise_sqrt, false},
@@ -69,7 +69,7 @@ TEST_CASE("kernels are kept by exact name, with the variables that only the host
     CHECK(variables_of(image) == " host_only");
   }
   for (const jw::code_kind form : {jw::code_kind::cubin, jw::code_kind::ltoir}) {
-    const jw::linked_image image = must(link_with({must(linker().compile(source, form, jw::sm(90))).code}, only_k));
+    const jw::linked_image image = must(link_with({must(linker().compile(source, form, jw::sm(90))).code()}, only_k));
     expect_words(warnings_of(image), {"'k2' was not asked for"});
     CHECK(variables_of(image) == " host_only");
   }

@@ -28,7 +28,7 @@ TEST_CASE("headers, defines and name expressions reach NVRTC, and select kernels
 TEST_CASE("source compiles to each form without linking") {
   for (const jw::code_kind form : {jw::code_kind::ptx, jw::code_kind::ltoir, jw::code_kind::cubin}) {
     const jw::compiled_source compiled = must(linker().compile(templated(), form, jw::sm(90, jw::arch_suffix::a)));
-    const jw::code_info info = must(jw::inspect(compiled.code));
+    const jw::code_info info = must(jw::inspect(compiled.code()));
     CHECK(info.kind == form);
     CHECK(info.relocatable);
     CHECK(info.entries.at(0).target == jw::sm(90, jw::arch_suffix::a));

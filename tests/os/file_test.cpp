@@ -1,4 +1,5 @@
 #include "jitweld/os/file.hpp"
+#include "jitweld/os/temp_directory.hpp"
 
 #include <doctest/doctest.h>
 #include <atomic>

@@ -2,6 +2,7 @@
 
 #include "jitweld/os/file.hpp"
 #include "jitweld/os/system_library.hpp"
+#include "jitweld/os/temp_directory.hpp"
 
 #ifdef _WIN32
 #include <direct.h>

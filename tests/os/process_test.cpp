@@ -3,6 +3,7 @@
 #include "jitweld/os/file.hpp"
 #include "jitweld/os/parallel.hpp"
 #include "jitweld/os/system_library.hpp"
+#include "jitweld/os/temp_directory.hpp"
 
 namespace os_process_test {
 

@@ -6,7 +6,9 @@
 #include <vector>
 
 #include "jitweld/any_linker.hpp"
+#include "jitweld/jitweld.hpp"
 #include "jitweld/link/job.hpp"
+#include "jitweld/os/temp_directory.hpp"
 #include "tests/support/texts.hpp"
 
 namespace test {

@@ -31,7 +31,7 @@ std::multimap<std::string, std::string> meaning_of(const jw::bytes& cubin) {
   const elf_file elf = must(read_elf("cubin", cubin.view()));
   const std::string_view symbols = elf.section(".symtab");
   const auto content_of = [&](std::uint64_t at) {
-    const std::string_view data = elf.sections.at(u16_at(symbols, at + 6)).data;
+    const std::string_view data = elf.sections[u16_at(symbols, at + 6)].data;
     return data.substr(std::min<std::uint64_t>(u64_at(symbols, at + 8), data.size()), u64_at(symbols, at + 16));
   };
   // A string literal is known by its text, since pieces number them anew.
@@ -56,7 +56,7 @@ std::multimap<std::string, std::string> meaning_of(const jw::bytes& cubin) {
       meaning.emplace(section.name, cat({section.size, " ", section.data}));
     }
     if (section.type != 4 && section.type != 9) continue;
-    const std::string_view target = elf.sections.at(section.info).name;
+    const std::string_view target = elf.sections[section.info].name;
     const bool is_code = starts_with(target, ".text.");
     for (std::uint64_t at = 0; (is_code || starts_with(target, ".nv.global")) && at < section.size;
          at += section.type == 4 ? 24 : 16) {

@@ -2,16 +2,19 @@
 #pragma once
 
 #include <algorithm>
-#include <functional>
-#include <memory>
+#include <cstddef>
+#include <cstdint>
 #include <mutex>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "jitweld/backend/flags.hpp"
+#include "jitweld/backend/ptxas_threads.hpp"
 #include "jitweld/inspect/ptx_cut.hpp"
 #include "jitweld/inspect/ptx_piece.hpp"
 #include "jitweld/link/cached.hpp"
+#include "jitweld/link/identity.hpp"
 #include "jitweld/link/vendor_log.hpp"
 
 JITWELD_BEGIN
@@ -20,7 +23,7 @@ namespace detail {
 struct erased_compiler {
   std::string identity;  // empty: nothing is cached
   bool has_threads = false;
-  std::function<result<link_output>(const compile_job&)> compile;
+  function_ref<result<link_output>(const compile_job&)> compile;
 };
 
 // No pieces: the unit is compiled whole.
@@ -48,6 +51,12 @@ struct compiled_stage {
   link_output logs;
 };
 
+inline void append_logs(link_output& to, const link_output& more) {
+  to.info_log += more.info_log;
+  to.error_log += more.error_log;
+  append(to.warnings, more.warnings);
+}
+
 class compile_stage {
  public:
   static result<compiled_stage> run(const link_job& job, const erased_compiler& compiler) {
@@ -59,11 +68,11 @@ class compile_stage {
  private:
   struct task {
     std::size_t unit = 0;
-    std::shared_ptr<const ptx_piece_writer> writer;  // null for a whole unit
-    std::vector<std::uint32_t> symbols;
+    shared<const ptx_piece_writer> writer;  // null for a whole unit
+    vector<std::uint32_t> symbols;
     std::size_t size = 0;
     bool threaded = false;
-    std::optional<result<link_output>> outcome;
+    shared<const result<link_output>> outcome;  // null until it has run
   };
 
   compile_stage(const link_job& job, const erased_compiler& compiler)
@@ -77,13 +86,12 @@ class compile_stage {
         tasks_.push_back({i, nullptr, {}, unit.content.size(), wants_threads(unit.content.size(), 2), {}});
         continue;
       }
-      const auto writer = std::make_shared<const ptx_piece_writer>(*unit.parsed);
+      const shared<const ptx_piece_writer> writer(new ptx_piece_writer(*unit.parsed));
       for (std::size_t piece = 0; piece < cut.pieces.size(); ++piece) {
-        const auto is_kernel = [&unit](std::uint32_t symbol) {
-          return unit.parsed->table.symbols[symbol].kind == symbol_kind::kernel;
-        };
-        const auto kernels =
-            static_cast<std::size_t>(std::count_if(cut.pieces[piece].begin(), cut.pieces[piece].end(), is_kernel));
+        std::size_t kernels = 0;
+        for (const std::uint32_t symbol : cut.pieces[piece]) {
+          if (unit.parsed->table.symbols[symbol].kind == symbol_kind::kernel) ++kernels;
+        }
         tasks_.push_back(
             {i, writer, std::move(cut.pieces[piece]), cut.sizes[piece], wants_threads(cut.sizes[piece], kernels), {}});
       }
@@ -97,19 +105,16 @@ class compile_stage {
 
   // The largest start first. After a failure only earlier units go on, so the first faulty input is the one reported.
   result<void> compile_all() {
-    std::vector<task*> order;
-    order.reserve(tasks_.size());
-    for (task& one : tasks_) order.push_back(&one);
-    std::sort(order.begin(), order.end(),
-              [](const task* x, const task* y) { return x->size != y->size ? x->size > y->size : x < y; });
+    const vector<std::size_t> order = sorted_positions(
+        tasks_.size(), [this](std::size_t x, std::size_t y) { return tasks_[x].size > tasks_[y].size; });
     std::mutex mutex;
     std::size_t first_failed = npos;
     std::size_t done = 0;
     return parallel_for(job_.config.executor, order.size(), [&](std::size_t i) -> result<void> {
-      task& one = *order[i];
+      task& one = tasks_[order[i]];
       if (job_.options.cancel.cancelled()) return cancelled_error();
       if (const std::lock_guard<std::mutex> lock(mutex); one.unit > first_failed) return {};
-      one.outcome = compile(one);
+      one.outcome = share(compile(one));
       const std::lock_guard<std::mutex> lock(mutex);
       if (*one.outcome) {
         job_.config.events({event_kind::progress, job_.units[one.unit].name, ++done, order.size()});
@@ -125,7 +130,7 @@ class compile_stage {
     ptx_piece piece = one.writer ? one.writer->write(one.symbols) : ptx_piece{};
     const bytes text = one.writer ? bytes(std::move(piece.text)) : unit.content;
 
-    std::optional<cache_key> key;
+    cache_key key;
     if (!compiler_.identity.empty() && !reaches_outside(job_.options.ptxas_flags)) {
       key = {encoder().text("piece").text(compiler_.identity).texts(flags_).flag(one.threaded).take(), {text}};
     }
@@ -152,47 +157,30 @@ class compile_stage {
     return made;
   }
 
-  static std::string with_source_lines(std::string_view log, const std::vector<ptx_piece::run>& runs,
-                                       std::string_view source) {
-    constexpr std::string_view marker = ", line ";
-    std::string mapped;
-    for (std::size_t at = log.find(marker); at != npos; at = log.find(marker)) {
-      mapped += log.substr(0, at + marker.size());
-      log.remove_prefix(at + marker.size());
-      const std::optional<std::uint64_t> line = leading_number(log);
-      if (line) mapped += std::to_string(source_line(runs, source, static_cast<unsigned>(*line)));
-      log.remove_prefix(std::min(log.find_first_not_of("0123456789"), log.size()));
-    }
-    return mapped.append(log);
-  }
-
   result<compiled_stage> collect() {
     compiled_stage stage;
-    auto next = tasks_.begin();
+    const task* next = tasks_.begin();
     for (std::size_t i = 0; i < job_.units.size(); ++i) {
       const link_unit& unit = job_.units[i];
-      if (unit.kind != code_kind::ptx) stage.units.push_back(unit);
-      const auto end = std::find_if(next, tasks_.end(), [i](const task& one) { return one.unit != i; });
-      std::vector<task> mine(std::make_move_iterator(next), std::make_move_iterator(end));
-      next = end;
+      if (unit.kind != code_kind::ptx) stage.units.push_back(link_unit(unit));
+      vector<task> mine;
+      const task* failed = nullptr;
+      for (; next != tasks_.end() && next->unit == i; ++next) {
+        if (failed == nullptr && next->outcome && !*next->outcome) failed = next;
+        mine.push_back(*next);
+      }
       // A failure is told by the whole unit, in the caller's own lines and labels. A crash or a deadline leaves no
       // diagnostics, and is not tried again.
-      const auto failed =
-          std::find_if(mine.begin(), mine.end(), [](const task& one) { return one.outcome && !*one.outcome; });
-      if (failed != mine.end() && (!failed->writer || failed->outcome->error().diagnostics().empty()))
+      if (failed != nullptr && (!failed->writer || failed->outcome->error().diagnostics().empty()))
         return failed->outcome->error();
-      const bool is_redone = failed != mine.end();
-      if (is_redone) mine = {{i, nullptr, {}, 0, false, {}}};
-      for (task& one : mine) {
-        if (!one.outcome) one.outcome = compile(one);
-        const result<link_output>& made = *one.outcome;
+      if (failed != nullptr) mine = {{i, nullptr, {}, 0, false, {}}};
+      for (const task& one : mine) {
+        const result<link_output> made = one.outcome ? *one.outcome : compile(one);
         if (!made) return made.error();
         stage.units.push_back({unit.name, code_kind::cubin, made->code, nullptr});
-        stage.logs.info_log += made->info_log;
-        stage.logs.error_log += made->error_log;
-        append(stage.logs.warnings, made->warnings);
+        append_logs(stage.logs, *made);
       }
-      if (is_redone)
+      if (failed != nullptr)
         stage.logs.warnings.push_back(warning(unit.name, {"its pieces did not compile, so it was compiled whole"}));
     }
     return stage;
@@ -201,20 +189,19 @@ class compile_stage {
   const link_job& job_;
   const erased_compiler& compiler_;
   std::vector<std::string> flags_;
-  std::vector<task> tasks_;  // in the order of the units
+  vector<task> tasks_;  // in the order of the units
 };
 
 inline result<link_output> link_staged(const link_job& job, const erased_compiler& compiler,
-                                       const std::function<result<link_output>(const link_job&)>& link) {
+                                       function_ref<result<link_output>(const link_job&)> link) {
   result<compiled_stage> stage = compile_stage::run(job, compiler);
   if (!stage) return stage.error();
   if (job.options.cancel.cancelled()) return cancelled_error();
   result<link_output> output = link({job.config, job.options, job.target, job.lto, std::move(stage->units)});
   if (!output) return output;
-  output->info_log.insert(0, stage->logs.info_log);
-  output->error_log.insert(0, stage->logs.error_log);
-  output->warnings.insert(output->warnings.begin(), stage->logs.warnings.begin(), stage->logs.warnings.end());
-  return output;
+  stage->logs.code = output->code;
+  append_logs(stage->logs, *output);
+  return std::move(stage->logs);
 }
 
 }  // namespace detail

@@ -1,14 +1,15 @@
 // Links with the driver's cuLink*, in the current context. It needs no toolkit, and takes no code newer than itself.
 #pragma once
 
+#include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <string>
-#include <vector>
+#include <string_view>
 
-#include "jitweld/backend/flags.hpp"
-#include "jitweld/link/cached.hpp"
 #include "jitweld/link/contracts.hpp"
-#include "jitweld/link/vendor_log.hpp"
+#include "jitweld/link/identity.hpp"
+#include "jitweld/link/vendor_failure.hpp"
 #include "jitweld/plan/refusal.hpp"
 #include "jitweld/vendor/c_api.hpp"
 #include "jitweld/vendor/driver_link_api.hpp"
@@ -26,8 +27,8 @@ inline result<link_output> link_with_driver(const link_job& job) {
   for (const link_unit& unit : job.units) log_size += unit.content.size() / 2;
   std::string info_log(log_size, '\0');
   std::string error_log(log_size, '\0');
-  std::vector<int> names{api_type::info_log, api_type::error_log};
-  std::vector<void*> values{info_log.data(), error_log.data()};
+  vector<int> names{api_type::info_log, api_type::error_log};
+  vector<void*> values{info_log.data(), error_log.data()};
   const auto set = [&](int name, std::uintptr_t value) {
     names.push_back(name);
     values.push_back(reinterpret_cast<void*>(value));  // NOLINT(performance-no-int-to-ptr): as the API wants

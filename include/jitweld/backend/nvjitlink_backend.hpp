@@ -1,13 +1,18 @@
 // Links with nvJitLink, 12.0 to 13.x, opened at first use.
 #pragma once
 
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "jitweld/backend/flags.hpp"
-#include "jitweld/link/cached.hpp"
+#include "jitweld/backend/ptxas_threads.hpp"
 #include "jitweld/link/contracts.hpp"
-#include "jitweld/link/vendor_log.hpp"
+#include "jitweld/link/identity.hpp"
+#include "jitweld/link/vendor_failure.hpp"
 #include "jitweld/plan/refusal.hpp"
 #include "jitweld/vendor/nvjitlink.hpp"
 
@@ -17,20 +22,17 @@ namespace detail {
 inline std::vector<std::string> nvjitlink_flags(const link_job& job, cuda_version version, bool threaded) {
   const link_options& options = job.options;
   std::vector<std::string> flags{cat({"-arch=", job.target}), "-Xptxas=-v"};
-  const auto add_if = [&flags](bool used, const char* flag) {
-    if (used) flags.emplace_back(flag);
-  };
   const auto add_value = [&flags](const char* flag, const auto& value) {
     if (value) flags.push_back(cat({flag, static_cast<unsigned>(*value)}));
   };
-  add_if(version >= cuda(12, 2), "--no-cache");  // its cache initialises the driver
-  add_if(!options.optimize, "-O0");
-  add_if(options.debug, "-g");
-  add_if(options.line_info && !options.debug, "-lineinfo");
-  add_if(options.verbose, "-verbose");
-  add_if(options.time, "-time");
-  add_if(options.remove_unused_variables, "-optimize-unused-variables");
-  add_if(options.output == output_kind::ptx, "-ptx");
+  add_if(flags, version >= cuda(12, 2), "--no-cache");  // its cache initialises the driver
+  add_if(flags, !options.optimize, "-O0");
+  add_if(flags, options.debug, "-g");
+  add_if(flags, options.line_info && !options.debug, "-lineinfo");
+  add_if(flags, options.verbose, "-verbose");
+  add_if(flags, options.time, "-time");
+  add_if(flags, options.remove_unused_variables, "-optimize-unused-variables");
+  add_if(flags, options.output == output_kind::ptx, "-ptx");
   if (options.max_registers != 0) flags.push_back(cat({"-maxrregcount=", options.max_registers}));
   if (job.lto) {
     flags.emplace_back("-lto");
@@ -80,22 +82,27 @@ inline result<link_output> link_with_nvjitlink(const link_job& job) {
 
   // The logs grow with each call, and ptxas never names its input, so each call's lines are read as they come.
   link_output output;
+  const auto read_log = [&](const sized_getter<nvjitlink_api::handle>& getter, std::string& log,
+                            std::string_view input) {
+    const std::size_t known = log.size();
+    log = getter.text(handle);
+    append(output.warnings, parse_log(std::string_view(log).substr(std::min(known, log.size())), input));
+  };
   const auto read_logs = [&](std::string_view input) {
     if (handle == nullptr) return;
-    for (const auto& [getter, log] :
-         {std::pair(&api->error_log, &output.error_log), std::pair(&api->info_log, &output.info_log)}) {
-      const std::size_t known = log->size();
-      *log = getter->text(handle);
-      append(output.warnings, parse_log(std::string_view(*log).substr(std::min(known, log->size())), input));
-    }
+    read_log(api->error_log, output.error_log, input);
+    read_log(api->info_log, output.info_log, input);
   };
   const auto failure = [&](int status, const std::string& subject, error_kind kind) {
     if (status == nvjitlink_api::unrecognized_option || status == nvjitlink_api::incompatible_options)
       kind = error_kind::bad_option;
     if (status == nvjitlink_api::unrecognized_arch || status == nvjitlink_api::unsupported_arch)
       kind = error_kind::unsupported_arch;
+    const bool is_silent =
+        *library.version <= cuda(12, 8) && kind == error_kind::link_failed && first_error(output.warnings) == nullptr;
     return vendor_failure(tool_text(tool::nvjitlink, *library.version), subject, status, output.error_log,
-                          output.warnings, kind);
+                          output.warnings, kind,
+                          is_silent ? "Before 12.9 it writes the cause to standard error; look there." : "");
   };
   if (created != 0) {
     read_logs({});

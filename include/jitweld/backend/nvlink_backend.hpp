@@ -2,26 +2,29 @@
 #pragma once
 
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "jitweld/backend/flags.hpp"
-#include "jitweld/link/cached.hpp"
 #include "jitweld/link/contracts.hpp"
-#include "jitweld/link/vendor_log.hpp"
+#include "jitweld/link/identity.hpp"
+#include "jitweld/link/vendor_failure.hpp"
 #include "jitweld/plan/refusal.hpp"
 #include "jitweld/vendor/programs.hpp"
+#include "jitweld/vendor/run_program.hpp"
 
 JITWELD_BEGIN
 namespace detail {
 
 inline result<link_output> link_with_nvlink(const link_job& job) {
   std::vector<std::string> flags{cat({"-arch=", job.target})};
-  if (job.options.debug) flags.emplace_back("-g");
-  if (job.options.verbose) flags.emplace_back("-v");
+  add_if(flags, job.options.debug, "-g");
+  add_if(flags, job.options.verbose, "-v");
   append(flags, keep_flags_for(job));
   append(flags, job.options.linker_flags);
-  std::vector<program_input> files;
-  files.reserve(job.units.size());
+  vector<program_input> files;
+
   for (const link_unit& unit : job.units)
     files.push_back({cat({files.size(), ".cubin"}), unit.name, unit.content.view()});
 

@@ -2,12 +2,14 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
-#include "jitweld/link/cached.hpp"
 #include "jitweld/link/contracts.hpp"
-#include "jitweld/link/vendor_log.hpp"
+#include "jitweld/link/identity.hpp"
+#include "jitweld/link/vendor_failure.hpp"
 #include "jitweld/plan/refusal.hpp"
 #include "jitweld/vendor/programs.hpp"
+#include "jitweld/vendor/run_program.hpp"
 
 JITWELD_BEGIN
 
@@ -29,10 +31,7 @@ struct ptxas_compiler {
     const result<detail::program_result> ran =
         detail::run_program(tools, ptxas, job.flags, {{"input.ptx", "application ptx input", job.ptx}},
                             job.link.options.cancel, error_kind::compile_failed);
-    if (!ran) {
-      const error& cause = ran.error();
-      return error(cause.kind(), detail::cat({job.name, ": ", cause.message()}), cause.vendor_status(), cause.log());
-    }
+    if (!ran) return detail::reworded(ran.error(), ran.error().kind(), {job.name, ": ", ran.error().message()});
     if (!ran->output.empty()) return link_output{ran->output, ran->log, {}, {}};
     return detail::vendor_failure(detail::tool_text(tool::ptxas, *ptxas.version), job.name, ran->status, ran->log,
                                   detail::parse_log(ran->log, job.name), error_kind::compile_failed);

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <string>
+#include <string_view>
+#include <utility>
 
-#include "jitweld/link/cached.hpp"
 #include "jitweld/link/contracts.hpp"
-#include "jitweld/link/vendor_log.hpp"
+#include "jitweld/link/identity.hpp"
+#include "jitweld/link/vendor_failure.hpp"
 #include "jitweld/plan/refusal.hpp"
 #include "jitweld/vendor/ptxcompiler_api.hpp"
 

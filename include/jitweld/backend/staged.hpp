@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "jitweld/backend/compile_stage.hpp"
@@ -71,9 +72,9 @@ struct staged {
     environment env;
     detail::detect_with(compiler, job.config.toolchain, env);
     const std::string build = job.config.cache.enabled() ? detail::identity_of(compiler, job.config) : "";
+    const auto compile = [this](const compile_job& work) { return compiler.compile(work); };
     const detail::erased_compiler erased{build.empty() ? "" : detail::cat({Compiler::name, " ", build}),
-                                         Compiler::serve(env, {}).version >= detail::first_threaded_ptxas,
-                                         [this](const compile_job& work) { return compiler.compile(work); }};
+                                         Compiler::serve(env, {}).version >= detail::first_threaded_ptxas, compile};
     return detail::link_staged(job, erased, [this](const link_job& cubins) { return linker.link(cubins); });
   }
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 #include "jitweld/backend/flags.hpp"
 #include "jitweld/link/contracts.hpp"

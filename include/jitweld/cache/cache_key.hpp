@@ -1,10 +1,11 @@
 // A cache key, and the stored form of a key with its value.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <vector>
+#include <string_view>
 
 #include "jitweld/core/hash.hpp"
 #include "jitweld/core/wire.hpp"
@@ -16,8 +17,11 @@ namespace detail {
 inline constexpr std::uint64_t cache_format = 1;
 
 struct cache_key {
-  std::string fields;           // encoded
-  std::vector<bytes> contents;  // large parts, shared and not copied
+  std::string fields;      // encoded
+  vector<bytes> contents;  // large parts, shared and not copied
+
+  // An empty key stands for what must not be cached.
+  bool empty() const { return fields.empty() && contents.empty(); }
 
   std::uint64_t digest() const {
     std::uint64_t value = hash(fields);
@@ -30,7 +34,8 @@ struct cache_key {
     return total;
   }
   friend bool operator==(const cache_key& x, const cache_key& y) {
-    return x.fields == y.fields && x.contents == y.contents;
+    return x.fields == y.fields &&
+           std::equal(x.contents.begin(), x.contents.end(), y.contents.begin(), y.contents.end());
   }
 };
 

@@ -1,11 +1,13 @@
 // Cache entries as files, shared between processes without locks.
 #pragma once
 
-#include <algorithm>
 #include <atomic>
+#include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
-#include <vector>
+#include <string_view>
+#include <utility>
 
 #include "jitweld/cache/cache_store.hpp"
 #include "jitweld/os/file.hpp"
@@ -67,7 +69,7 @@ class disk_store final : public cache_store {
       std::string path;
       os::file_status status;
     };
-    std::vector<file> files;
+    vector<file> files;
     std::uint64_t blocks = 0;
     for (const std::string& shard : os::list_directory(folder_)) {
       if (shard.size() != 2) continue;
@@ -79,11 +81,13 @@ class disk_store final : public cache_store {
         files.push_back({std::move(path), status});
       }
     }
-    std::sort(files.begin(), files.end(),
-              [](const file& x, const file& y) { return x.status.modified_ns < y.status.modified_ns; });
-    for (std::size_t i = 0; i + 1 < files.size() && blocks * block > capacity_ / 5 * 4; ++i) {
-      if (os::remove_file(files[i].path)) ++evictions_;
-      blocks -= blocks_of(files[i].status.size);
+    const vector<std::size_t> order = sorted_positions(files.size(), [&files](std::size_t x, std::size_t y) {
+      return files[x].status.modified_ns < files[y].status.modified_ns;
+    });
+    for (std::size_t i = 0; i + 1 < order.size() && blocks * block > capacity_ / 5 * 4; ++i) {
+      const file& oldest = files[order[i]];
+      if (os::remove_file(oldest.path)) ++evictions_;
+      blocks -= blocks_of(oldest.status.size);
     }
     os::replace_file(tally(), std::string(blocks, '.'), os::write_mode::create_private);
   }

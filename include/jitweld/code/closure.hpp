@@ -2,11 +2,10 @@
 #pragma once
 
 #include <string>
-#include <unordered_set>
 #include <vector>
 
 #include "jitweld/code/code_library.hpp"
-#include "jitweld/core/limits.hpp"
+#include "jitweld/core/hash_table.hpp"
 
 JITWELD_BEGIN
 namespace detail {
@@ -37,16 +36,16 @@ class closure {
     return check_count();
   }
 
-  const std::vector<listed_input>& inputs() const { return inputs_; }
-  const std::vector<library_ptr>& on_demand() const { return on_demand_; }
+  const vector<listed_input>& inputs() const { return inputs_; }
+  const vector<library_ptr>& on_demand() const { return on_demand_; }
   const std::vector<std::string>& opened() const { return opened_; }
 
-  std::vector<bound_hooks> hooks() const {
-    std::vector<bound_hooks> all;
-    std::unordered_set<const void*> met;
+  vector<bound_hooks> hooks() const {
+    vector<bound_hooks> all;
+    hash_set met;
     for (const listed_input& one : inputs_) {
       for (const auto& pair : one.code->hooks) {
-        if (met.insert(pair.get()).second) all.push_back({pair, one.name, one.runtime_library});
+        if (met.add(key_for(pair.get()))) all.push_back({pair, one.name, one.runtime_library});
       }
     }
     return all;
@@ -54,7 +53,7 @@ class closure {
 
  private:
   void visit(const library_ptr& library, const std::string& owner) {
-    if (!seen_.insert(library.get()).second) return;
+    if (!seen_.add(key_for(library.get()))) return;
     if (library->runtime_name.empty()) return visit_members(*library, owner);
     on_demand_.push_back(library);
   }
@@ -63,10 +62,8 @@ class closure {
     for (const library_member& member : library.members) {
       if (member.library) {
         visit(member.library, owner);
-      } else if (inputs_.size() <= limits::inputs && seen_.insert(member.code.get()).second) {
-        const input& code = *member.code;
-        inputs_.push_back(
-            {member.code, code.name.empty() ? default_name(code.kind, inputs_.size()) : code.name, owner});
+      } else if (inputs_.size() <= limits::inputs && seen_.add(key_for(member.code.get()))) {
+        inputs_.push_back({member.code, name_of(*member.code, inputs_.size()), owner});
       }
     }
   }
@@ -76,10 +73,10 @@ class closure {
     return fail(error_kind::limit_exceeded, {"a link takes at most ", limits::inputs, " inputs. Make several links."});
   }
 
-  std::vector<listed_input> inputs_;
-  std::vector<library_ptr> on_demand_;
+  vector<listed_input> inputs_;
+  vector<library_ptr> on_demand_;
   std::vector<std::string> opened_;
-  std::unordered_set<const void*> seen_;
+  hash_set seen_;
 };
 
 }  // namespace detail

@@ -2,12 +2,11 @@
 #pragma once
 
 #include <algorithm>
+#include <cstddef>
 #include <initializer_list>
-#include <memory>
 #include <string>
 #include <type_traits>
 #include <utility>
-#include <vector>
 
 #include "jitweld/code/kinds.hpp"
 
@@ -15,7 +14,7 @@ JITWELD_BEGIN
 namespace detail {
 
 struct library_node;
-using library_ptr = std::shared_ptr<const library_node>;
+using library_ptr = shared<const library_node>;
 
 // Holds one of the two.
 struct library_member {
@@ -24,7 +23,7 @@ struct library_member {
 };
 
 struct library_node {
-  std::vector<library_member> members;
+  vector<library_member> members;
   std::string runtime_name;  // not empty: linked only when needed
   bool is_function = false;  // made by device_function(), so runtime_name is a symbol that it must define
   std::size_t depth = 1;
@@ -34,7 +33,7 @@ inline library_ptr make_node(library_node node) {
   for (const library_member& member : node.members) {
     if (member.library) node.depth = std::max(node.depth, member.library->depth + 1);
   }
-  return std::make_shared<const library_node>(std::move(node));
+  return share(std::move(node));
 }
 
 }  // namespace detail

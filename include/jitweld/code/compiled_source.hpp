@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "jitweld/code/kinds.hpp"
@@ -11,38 +12,37 @@
 
 JITWELD_BEGIN
 
-struct compiled_source {
-  linkable_code code;  // ptx, ltoir or a relocatable cubin, with the source's name, hooks and needs
-  std::string log;
-  std::vector<diagnostic> warnings;
-  std::vector<detail::lowered_name> names;
-
-  std::optional<std::string> lowered_name(std::string_view expression) const {
-    return detail::find_lowered(names, expression);
-  }
-};
-
 namespace detail {
 
-inline linkable_code make_code(input state) {
-  switch (state.kind) {
-    case code_kind::cuda_source:
-      return access::make<cuda_source>(std::move(state));
-    case code_kind::cubin:
-      return access::make<cubin>(std::move(state));
-    case code_kind::fatbin:
-      return access::make<fatbin>(std::move(state));
-    case code_kind::object:
-      return access::make<object>(std::move(state));
-    case code_kind::archive:
-      return access::make<archive>(std::move(state));
-    case code_kind::ltoir:
-      return access::make<ltoir>(std::move(state));
-    default:
-      return access::make<ptx>(std::move(state));
-  }
-}
+struct source_product {
+  input_ptr code;
+  std::string log;
+  std::vector<diagnostic> warnings;
+  vector<lowered_name> names;
+};
 
 }  // namespace detail
+
+// Immutable, cheap to copy and safe to share.
+class compiled_source {
+ public:
+  compiled_source(detail::access /*key*/, detail::source_product state) : state_(detail::share(std::move(state))) {}
+
+  // ptx, ltoir or a relocatable cubin, with the source's name, hooks and needs.
+  template <class Code = linkable_code>
+  detail::if_linkable_code<Code> code() const {
+    return detail::make_code<Code>(*state_->code);
+  }
+  const std::string& log() const { return state_->log; }
+  const std::vector<diagnostic>& warnings() const { return state_->warnings; }
+
+  // The symbol for one of the source's name expressions.
+  std::optional<std::string> lowered_name(std::string_view expression) const {
+    return detail::find_lowered(state_->names, expression);
+  }
+
+ private:
+  detail::shared<const detail::source_product> state_;
+};
 
 JITWELD_END

@@ -2,7 +2,9 @@
 // A change here needs a new version of both formats; see docs/formats.md.
 #pragma once
 
-#include <vector>
+#include <cstddef>
+#include <cstdint>
+#include <utility>
 
 #include "jitweld/code/linked_image.hpp"
 #include "jitweld/core/wire.hpp"
@@ -40,13 +42,13 @@ inline link_product decode_product(decoder& in) {
   return product;
 }
 
-inline void encode(encoder& out, const std::vector<lowered_name>& names) {
+inline void encode(encoder& out, const vector<lowered_name>& names) {
   out.number(names.size());
   for (const lowered_name& name : names) out.text(name.expression).text(name.symbol);
 }
 
-inline std::vector<lowered_name> decode_names(decoder& in) {
-  std::vector<lowered_name> names;
+inline vector<lowered_name> decode_names(decoder& in) {
+  vector<lowered_name> names;
   for (std::size_t left = in.count(); left != 0 && in.ok(); --left) names.push_back({in.text(), in.text()});
   return names;
 }

@@ -2,9 +2,7 @@
 #pragma once
 
 #include <functional>
-#include <memory>
 #include <string>
-#include <vector>
 
 #include "jitweld/core/result.hpp"
 
@@ -25,7 +23,7 @@ struct hook_pair {
 };
 
 struct bound_hooks {
-  std::shared_ptr<const hook_pair> hooks;
+  shared<const hook_pair> hooks;
   std::string input;
   std::string runtime_library;  // the one that holds the input; empty if none does
 };

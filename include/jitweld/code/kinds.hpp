@@ -1,8 +1,9 @@
 // The seven kinds of linkable code. Each is an immutable value that is cheap to copy and safe to share.
 #pragma once
 
-#include <memory>
+#include <cstddef>
 #include <string>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 #include <variant>
@@ -22,7 +23,7 @@ struct input {
   bytes content;
   source_options source;
   std::vector<std::string> needed_libraries;
-  std::vector<std::shared_ptr<const hook_pair>> hooks;
+  vector<shared<const hook_pair>> hooks;
 };
 
 template <class Code, code_kind Kind>
@@ -33,8 +34,8 @@ class basic_code {
   explicit basic_code(bytes content) : basic_code(std::string(), std::move(content)) {}
   // The name appears in messages. Without one, a link calls the input "input2.ptx", by its position.
   basic_code(std::string name, bytes content)
-      : state_(std::make_shared<const input>(input{Kind, std::move(name), std::move(content), {}, {}, {}})) {}
-  basic_code(access /*key*/, input state) : state_(std::make_shared<const input>(std::move(state))) {}
+      : state_(share(input{Kind, std::move(name), std::move(content), {}, {}, {}})) {}
+  basic_code(access /*key*/, input state) : state_(share(std::move(state))) {}
 
   static result<Code> from_file(const std::string& path) {
     result<bytes> content = os::read_file(path);
@@ -47,7 +48,7 @@ class basic_code {
 
   [[nodiscard]] Code with_hooks(setup_hook setup, teardown_hook teardown = nullptr) const {
     input changed = *state_;
-    changed.hooks.push_back(std::make_shared<const hook_pair>(hook_pair{std::move(setup), std::move(teardown)}));
+    changed.hooks.push_back(share(hook_pair{std::move(setup), std::move(teardown)}));
     return access::make<Code>(std::move(changed));
   }
 
@@ -60,7 +61,7 @@ class basic_code {
 
  private:
   friend access;
-  std::shared_ptr<const input> state_;
+  shared<const input> state_;
 };
 
 }  // namespace detail
@@ -99,7 +100,7 @@ using linkable_code = std::variant<ptx, cuda_source, cubin, fatbin, object, arch
 
 namespace detail {
 
-using input_ptr = std::shared_ptr<const input>;
+using input_ptr = shared<const input>;
 
 template <class T, class = void>
 inline constexpr bool is_code = false;
@@ -125,12 +126,31 @@ input_ptr input_of(const basic_code<Code, Kind>& code) {
 }
 template <class... Code>
 input_ptr input_of(const std::variant<Code...>& code) {
-  return std::visit([](const auto& held) { return input_of(held); }, code);
+  input_ptr held;
+  (..., (std::holds_alternative<Code>(code) ? void(held = input_of(*std::get_if<Code>(&code))) : void()));
+  return held;
 }
 
-inline std::string default_name(code_kind kind, std::size_t position) {
-  constexpr std::string_view extensions[] = {"ptx", "cu", "cubin", "fatbin", "o", "a", "ltoir"};
-  return cat({"input", position + 1, ".", extensions[static_cast<unsigned>(kind)]});
+// The reverse of input_of(). `Variant` is linkable_code, as a parameter so that it is compiled only where it is used.
+template <class Variant, std::size_t Index = 0>
+Variant make_code(input state) {
+  using Code = std::variant_alternative_t<Index, Variant>;
+  if constexpr (Index + 1 < std::variant_size_v<Variant>) {
+    if (state.kind != Code::kind) return make_code<Variant, Index + 1>(std::move(state));
+  }
+  return Variant(std::in_place_index<Index>, access{}, std::move(state));
+}
+
+template <class Variant>
+using if_linkable_code = std::enable_if_t<std::is_same_v<Variant, linkable_code>, Variant>;
+
+constexpr std::string_view extension_of(code_kind kind) {
+  constexpr std::string_view extensions[] = {".ptx", ".cu", ".cubin", ".fatbin", ".o", ".a", ".ltoir"};
+  return extensions[static_cast<unsigned>(kind)];
+}
+
+inline std::string name_of(const input& code, std::size_t position = 0) {
+  return code.name.empty() ? cat({"input", position + 1, extension_of(code.kind)}) : code.name;
 }
 
 }  // namespace detail

@@ -2,14 +2,13 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "jitweld/code/hooks.hpp"
-#include "jitweld/core/bytes.hpp"
 #include "jitweld/core/options.hpp"
 #include "jitweld/plan/link_plan.hpp"
 
@@ -45,7 +44,7 @@ struct lowered_name {
   std::string symbol;
 };
 
-inline std::optional<std::string> find_lowered(const std::vector<lowered_name>& names, std::string_view expression) {
+inline std::optional<std::string> find_lowered(const vector<lowered_name>& names, std::string_view expression) {
   for (const lowered_name& name : names) {
     if (name.expression == expression) return name.symbol;
   }
@@ -58,8 +57,8 @@ struct image_state {
   output_kind kind = output_kind::cubin;
   arch target;
   link_plan plan;
-  std::vector<lowered_name> lowered;
-  std::vector<bound_hooks> hooks;
+  vector<lowered_name> lowered;
+  vector<bound_hooks> hooks;
 };
 
 }  // namespace detail
@@ -67,8 +66,7 @@ struct image_state {
 // Immutable, cheap to copy and safe to share. It owns all that it shows, and outlives its linker and its inputs.
 class linked_image {
  public:
-  linked_image(detail::access /*key*/, detail::image_state state)
-      : state_(std::make_shared<const detail::image_state>(std::move(state))) {}
+  linked_image(detail::access /*key*/, detail::image_state state) : state_(detail::share(std::move(state))) {}
 
   // The cubin, or PTX text without a closing NUL.
   const bytes& code() const { return state_->product.code; }
@@ -92,7 +90,7 @@ class linked_image {
 
  private:
   friend detail::access;
-  std::shared_ptr<const detail::image_state> state_;
+  detail::shared<const detail::image_state> state_;
 };
 
 JITWELD_END

@@ -1,13 +1,15 @@
 // Images and libraries as bytes that another process can read. docs/formats.md gives the layout.
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <string>
-#include <unordered_map>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "jitweld/code/closure.hpp"
 #include "jitweld/code/encoding.hpp"
-#include "jitweld/core/hash.hpp"
 
 JITWELD_BEGIN
 namespace detail {
@@ -64,16 +66,16 @@ class library_writer {
   enum class record : unsigned char { code, library, supplied };
 
   result<std::uint64_t> write(const library_ptr& library) {
-    if (const auto known = positions_.find(library.get()); known != positions_.end()) return known->second;
+    if (written_.has(key_for(library.get()))) return position_of(library.get());
     if (!library->runtime_name.empty()) {
       closure content;
       if (auto opened = content.open(library); !opened) return opened.error();
       if (!content.hooks().empty()) {
         out_.choice(record::supplied).text(library->runtime_name);
-        return remember(library.get());
+        return position_of(library.get());
       }
     }
-    std::vector<std::uint64_t> members;
+    vector<std::uint64_t> members;
     for (const library_member& member : library->members) {
       result<std::uint64_t> position = member.library ? write(member.library) : write(*member.code);
       if (!position) return position;
@@ -81,27 +83,30 @@ class library_writer {
     }
     out_.choice(record::library).text(library->runtime_name).flag(library->is_function).number(members.size());
     for (const std::uint64_t position : members) out_.number(position);
-    return remember(library.get());
+    return position_of(library.get());
   }
 
   encoder& out() { return out_; }
 
  private:
   result<std::uint64_t> write(const input& code) {
-    if (const auto known = positions_.find(&code); known != positions_.end()) return known->second;
+    if (written_.has(key_for(&code))) return position_of(&code);
     if (!code.hooks.empty()) return unstorable_hooks(code.name.empty() ? "an unnamed input" : code.name);
     const source_options& source = code.source;
     out_.choice(record::code).choice(code.kind).text(code.name).text(code.content.view()).texts(code.needed_libraries);
     out_.texts(source.include_dirs).texts(source.defines).texts(source.name_expressions).texts(source.flags);
     out_.number(source.headers.size());
     for (const source_header& header : source.headers) out_.text(header.name).text(header.text.view());
-    return remember(&code);
+    return position_of(&code);
   }
 
-  std::uint64_t remember(const void* written) { return positions_.emplace(written, positions_.size()).first->second; }
+  std::uint64_t position_of(const void* written) {
+    written_.add(key_for(written));
+    return written_.number_of(key_for(written));
+  }
 
   encoder out_;
-  std::unordered_map<const void*, std::uint64_t> positions_;
+  hash_set written_;
 };
 
 inline input_ptr decode_input(decoder& in) {
@@ -110,7 +115,7 @@ inline input_ptr decode_input(decoder& in) {
   for (std::size_t left = in.count(); left != 0 && in.ok(); --left) {
     code.source.headers.push_back({in.text(), in.blob()});
   }
-  return std::make_shared<const input>(std::move(code));
+  return share(std::move(code));
 }
 
 }  // namespace detail
@@ -174,7 +179,7 @@ inline result<code_library> deserialize_library(const bytes& stored, const code_
   using record = detail::library_writer::record;
   result<detail::decoder> in = detail::unseal(stored, detail::library_magic, "library");
   if (!in) return in.error();
-  std::vector<detail::library_member> read;
+  detail::vector<detail::library_member> read;
   while (in->ok() && !in->finished()) {
     const record next = in->choice(record::supplied);
     if (next == record::code) {

@@ -2,14 +2,13 @@
 #pragma once
 
 #include <cstddef>
-#include <memory>
 #include <string>
 #include <string_view>
 #include <type_traits>
 #include <utility>
 #include <vector>
 
-#include "jitweld/core/config.hpp"
+#include "jitweld/core/shared.hpp"
 
 JITWELD_BEGIN
 
@@ -17,7 +16,7 @@ JITWELD_BEGIN
 class bytes {
  public:
   bytes() = default;
-  bytes(std::string content) : owner_(std::make_shared<const std::string>(std::move(content))), view_(*owner_) {}
+  bytes(std::string content) : owner_(detail::share(std::move(content))), view_(*owner_) {}
   bytes(std::string_view content) : bytes(std::string(content)) {}
   bytes(const char* text) : bytes(std::string(text == nullptr ? "" : text)) {}
   bytes(const void* data, std::size_t size) : bytes(std::string_view(static_cast<const char*>(data), size)) {}
@@ -53,7 +52,7 @@ class bytes {
   friend bool operator!=(const bytes& x, const bytes& y) { return !(x == y); }
 
  private:
-  std::shared_ptr<const std::string> owner_;
+  detail::shared<const std::string> owner_;
   std::string_view view_;
 };
 

@@ -1,12 +1,13 @@
 // Errors and diagnostics, as values.
 #pragma once
 
-#include <memory>
+#include <initializer_list>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "jitweld/core/shared.hpp"
 #include "jitweld/core/text.hpp"
 
 JITWELD_BEGIN
@@ -62,8 +63,7 @@ class error {
  public:
   error(error_kind kind, std::string message, int vendor_status = 0, std::string log = {},
         std::vector<diagnostic> diagnostics = {})
-      : state_(std::make_shared<const state>(
-            state{kind, std::move(message), vendor_status, std::move(log), std::move(diagnostics)})) {}
+      : state_(detail::share(state{kind, std::move(message), vendor_status, std::move(log), std::move(diagnostics)})) {}
 
   error_kind kind() const { return state_->kind; }
   // Names the input, the cause and the remedy.
@@ -85,7 +85,7 @@ class error {
   friend class result;
   error() = default;
 
-  std::shared_ptr<const state> state_;
+  detail::shared<const state> state_;
 };
 
 namespace detail {
@@ -96,9 +96,14 @@ inline diagnostic warning(std::string_view input, std::initializer_list<text_pie
   return {severity::warning, std::string(input), 0, cat(message)};
 }
 
+// The same failure in other words.
+inline error reworded(const error& failure, error_kind kind, std::initializer_list<text_piece> message) {
+  return {kind, cat(message), failure.vendor_status(), failure.log(), failure.diagnostics()};
+}
+
 template <class T>
 void append(std::vector<T>& to, const std::vector<T>& more) {
-  to.insert(to.end(), more.begin(), more.end());
+  for (const T& item : more) to.push_back(T(item));
 }
 
 }  // namespace detail

@@ -4,7 +4,6 @@
 #include <atomic>
 #include <cstddef>
 #include <functional>
-#include <memory>
 #include <string_view>
 
 #include "jitweld/core/error.hpp"
@@ -34,7 +33,7 @@ class cancellation {
   bool cancelled() const { return *flag_; }
 
  private:
-  std::shared_ptr<std::atomic<bool>> flag_ = std::make_shared<std::atomic<bool>>(false);
+  detail::shared<std::atomic<bool>> flag_{new std::atomic<bool>(false)};
 };
 
 namespace detail {

@@ -1,7 +1,9 @@
 // XXH64. Stored files and cache entries depend on its values.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <string_view>
 
 #include "jitweld/core/binary.hpp"

@@ -2,8 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 
-#include "jitweld/core/config.hpp"
+#include "jitweld/core/error.hpp"
 
 JITWELD_BEGIN
 
@@ -19,4 +20,16 @@ inline constexpr std::uint64_t nesting = 256;
 
 }  // namespace limits
 
+namespace detail {
+
+inline error too_large(std::string_view name) {
+  return fail(error_kind::limit_exceeded,
+              {name, " is larger than ", limits::input_bytes >> 20, " MiB, the limit for an input. Split it."});
+}
+
+inline error too_many(std::string_view name, std::string_view what) {
+  return fail(error_kind::limit_exceeded, {name, " holds more than ", limits::inputs, " ", what, ". Split it."});
+}
+
+}  // namespace detail
 JITWELD_END

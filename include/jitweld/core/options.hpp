@@ -5,7 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "jitweld/core/arch.hpp"
 #include "jitweld/core/bytes.hpp"
 #include "jitweld/core/event.hpp"
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <initializer_list>
 #include <optional>
@@ -11,28 +12,35 @@
 #include <vector>
 
 #include "jitweld/core/arch.hpp"
+#include "jitweld/core/vector.hpp"
 #include "jitweld/core/version.hpp"
 
 JITWELD_BEGIN
 namespace detail {
 
-// One argument of cat(). It views strings, so it must not outlive the call.
+// One argument of cat(). It views strings, so it must not outlive the call. It has no destructor, which would add
+// clean-up code to every message.
 class text_piece {
  public:
   text_piece(const char* text) : view_(text) {}
   text_piece(std::string_view text) : view_(text) {}
   text_piece(const std::string& text) : view_(text) {}
-  text_piece(arch target) : owned_(to_string(target)) {}
-  text_piece(cuda_version version) : owned_(to_string(version)) {}
-  text_piece(ptx_isa version) : owned_(to_string(version)) {}
+  text_piece(arch target) { keep(to_string(target)); }
+  text_piece(cuda_version version) { keep(to_string(version)); }
+  text_piece(ptx_isa version) { keep(to_string(version)); }
   template <class Integer, std::enable_if_t<std::is_integral_v<Integer> && !std::is_same_v<Integer, char>, int> = 0>
-  text_piece(Integer number) : owned_(std::to_string(number)) {}
+  text_piece(Integer number) {
+    keep(std::to_string(number));
+  }
 
-  std::string_view view() const { return owned_.empty() ? view_ : owned_; }
+  std::string_view view() const { return kept_ == 0 ? view_ : std::string_view(digits_, kept_); }
 
  private:
+  void keep(const std::string& text) { kept_ = text.copy(digits_, sizeof digits_); }
+
   std::string_view view_;
-  std::string owned_;
+  char digits_[24] = {};
+  std::size_t kept_ = 0;
 };
 
 inline std::string cat(std::initializer_list<text_piece> pieces) {
@@ -59,6 +67,10 @@ inline void add_once(std::vector<std::string>& list, std::string_view text) {
   if (!is_listed(list, text)) list.emplace_back(text);
 }
 
+inline void add_if(std::vector<std::string>& list, bool condition, std::string_view text) {
+  if (condition) list.emplace_back(text);
+}
+
 constexpr std::string_view trim(std::string_view text) {
   const std::size_t first = text.find_first_not_of(" \t\r\n");
   return first == npos ? std::string_view{} : text.substr(first, text.find_last_not_of(" \t\r\n") - first + 1);
@@ -74,8 +86,8 @@ constexpr std::string_view before(std::string_view text, std::string_view marker
 }
 
 // The non-empty parts.
-inline std::vector<std::string_view> split(std::string_view text, char separator) {
-  std::vector<std::string_view> parts;
+inline vector<std::string_view> split(std::string_view text, char separator) {
+  vector<std::string_view> parts;
   while (!text.empty()) {
     const std::size_t size = std::min(text.find(separator), text.size());
     if (size != 0) parts.push_back(text.substr(0, size));

@@ -1,9 +1,11 @@
 // The encoding of stored data: 64-bit little-endian numbers, and byte strings after their length.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "jitweld/core/binary.hpp"

@@ -1,11 +1,17 @@
 // `ar` archives, with GNU or BSD long names.
 #pragma once
 
+#include <algorithm>
+#include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
-#include <vector>
+#include <string_view>
+#include <utility>
 
 #include "jitweld/core/binary.hpp"
+#include "jitweld/core/limits.hpp"
+#include "jitweld/core/result.hpp"
 #include "jitweld/inspect/entry.hpp"
 
 JITWELD_BEGIN
@@ -35,14 +41,14 @@ inline bool index_fits(std::string_view index, std::size_t width, std::size_t ar
   return true;
 }
 
-inline result<std::vector<archive_member>> read_archive(std::string_view name, const bytes& content) {
+inline result<vector<archive_member>> read_archive(std::string_view name, const bytes& content) {
   const std::string_view data = content.view();
   if (starts_with(data, "!<thin>")) {
     return fail(error_kind::bad_input, {name,
                                         " is a thin archive, which holds only the paths of its members. Give the "
                                         "objects, or make it again without `ar T`."});
   }
-  std::vector<archive_member> members;
+  vector<archive_member> members;
   std::string_view long_names;
   for (std::uint64_t at = 8; at != data.size();) {
     const auto size = fits(data, at, 60) ? leading_number(data.substr(at + 48, 10)) : std::nullopt;

@@ -2,9 +2,13 @@
 #pragma once
 
 #include <cstddef>
-#include <optional>
+#include <cstdint>
 #include <string>
+#include <string_view>
+#include <utility>
 
+#include "jitweld/core/limits.hpp"
+#include "jitweld/core/result.hpp"
 #include "jitweld/inspect/entry.hpp"
 #include "jitweld/os/system_library.hpp"
 

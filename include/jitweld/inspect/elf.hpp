@@ -1,11 +1,13 @@
 // The section table of a 64-bit little-endian ELF file, with every offset checked.
 #pragma once
 
+#include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <string_view>
-#include <vector>
 
 #include "jitweld/core/binary.hpp"
+#include "jitweld/core/result.hpp"
 #include "jitweld/inspect/entry.hpp"
 
 JITWELD_BEGIN
@@ -46,7 +48,9 @@ struct elf_section {
 
 struct elf_file {
   std::string_view data;
-  std::vector<elf_section> sections;
+  vector<elf_section> sections;
+
+  bool is_relocatable() const { return u16_at(data, 16) == 1; }
 
   std::string_view section(std::string_view name) const {
     for (const elf_section& one : sections) {
@@ -85,7 +89,7 @@ inline result<elf_file> read_elf(std::string_view name, std::string_view data) {
     return broken(name, {"its program headers run past its end"});
   }
 
-  elf_file elf{data, std::vector<elf_section>(count)};
+  elf_file elf{data, vector<elf_section>(count)};
   std::uint64_t total = 0;
   for (std::uint64_t i = 0; i < count; ++i) {
     const std::uint64_t at = table + i * 64;

@@ -2,13 +2,12 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
-#include <string>
+#include <initializer_list>
+#include <string_view>
 
 #include "jitweld/core/bytes.hpp"
+#include "jitweld/core/error.hpp"
 #include "jitweld/core/kind.hpp"
-#include "jitweld/core/limits.hpp"
-#include "jitweld/core/result.hpp"
 
 JITWELD_BEGIN
 namespace detail {
@@ -30,10 +29,6 @@ struct entry {
 inline error broken(std::string_view name, std::initializer_list<text_piece> cause) {
   return fail(error_kind::bad_input, {name, " is cut short or damaged: ", cat(cause),
                                       ". Build or copy it again, or delete it from its cache."});
-}
-
-inline error too_many(std::string_view name, std::string_view what) {
-  return fail(error_kind::limit_exceeded, {name, " holds more than ", limits::inputs, " ", what, ". Split it."});
 }
 
 }  // namespace detail

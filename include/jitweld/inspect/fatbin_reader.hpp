@@ -1,10 +1,13 @@
 // Fatbins: lists of alternatives for one translation unit. The layout is observed, not documented.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <string>
-#include <vector>
+#include <string_view>
+#include <utility>
 
+#include "jitweld/core/limits.hpp"
 #include "jitweld/inspect/ltoir_reader.hpp"
 
 JITWELD_BEGIN
@@ -12,9 +15,9 @@ namespace detail {
 
 inline bool looks_like_fatbin(std::string_view data) { return u32_at(data, 0) == 0xBA55ED50; }
 
-inline result<std::vector<entry>> read_fatbin_entries(std::string_view name, const bytes& body) {
+inline result<vector<entry>> read_fatbin_entries(std::string_view name, const bytes& body) {
   const std::string_view data = body.view();
-  std::vector<entry> entries;
+  vector<entry> entries;
   for (std::uint64_t at = 0; at < data.size();) {
     const std::uint16_t kind = u16_at(data, at);
     const std::uint32_t header = u32_at(data, at + 4);
@@ -50,9 +53,9 @@ inline result<std::vector<entry>> read_fatbin_entries(std::string_view name, con
 }
 
 // One or more fatbins back to back, as `ld -r` leaves them, with zeros between.
-inline result<std::vector<std::vector<entry>>> read_fatbins(std::string_view name, const bytes& content) {
+inline result<vector<vector<entry>>> read_fatbins(std::string_view name, const bytes& content) {
   const std::string_view data = content.view();
-  std::vector<std::vector<entry>> fatbins;
+  vector<vector<entry>> fatbins;
   for (std::size_t at = data.find_first_not_of('\0'); at != npos; at = data.find_first_not_of('\0', at)) {
     const std::uint16_t header = u16_at(data, at + 6);
     const std::uint64_t size = u64_at(data, at + 8);
@@ -62,7 +65,7 @@ inline result<std::vector<std::vector<entry>>> read_fatbins(std::string_view nam
     if (!fits(data, at + header, size)) {
       return broken(name, {"its fatbin needs ", size, " bytes, and ", data.size() - at - header, " are there"});
     }
-    result<std::vector<entry>> entries = read_fatbin_entries(name, content.slice(at + header, size));
+    result<vector<entry>> entries = read_fatbin_entries(name, content.slice(at + header, size));
     if (!entries) return entries.error();
     fatbins.push_back(std::move(*entries));
     if (fatbins.size() > limits::inputs) return too_many(name, "fatbins");

@@ -3,10 +3,14 @@
 // It follows every branch and every search folder, so it finds more than the compiler reads, never less.
 #pragma once
 
+#include <algorithm>
+#include <cstddef>
 #include <string>
-#include <unordered_set>
+#include <string_view>
+#include <utility>
 #include <vector>
 
+#include "jitweld/core/hash_table.hpp"
 #include "jitweld/core/options.hpp"
 #include "jitweld/inspect/ptx_lexer.hpp"
 #include "jitweld/os/file.hpp"
@@ -29,15 +33,14 @@ class include_scan {
   void add(const std::string& path, const bytes& text) {
     pending_.push_back({path, text});
     while (!pending_.empty() && complete_) {
-      const source_header next = std::move(pending_.back());
-      pending_.pop_back();
+      const source_header next = pending_.pop_back();
       scan(next.name, replace_all(replace_all(next.text.view(), "\\\r\n", ""), "\\\n", ""));
     }
   }
 
   // False if the result of compiling may depend on more than these files: a computed #include, or the clock.
   bool complete() const { return complete_; }
-  const std::vector<included_file>& files() const { return files_; }
+  const vector<included_file>& files() const { return files_; }
 
  private:
   static std::string_view skip_blanks(std::string_view text) {
@@ -89,7 +92,7 @@ class include_scan {
       std::string path(spelling);
       if (!os::is_absolute(path))
         path = cat({folder == 0 ? os::directory_of(includer) : folders_[folder - 1], "/", path});
-      if (!tried_.insert(path).second) continue;
+      if (!tried_.add(path)) continue;
       const os::file_status status = os::status_of(path);
       if (!status.exists || status.is_directory) continue;
       const result<bytes> content = status.is_regular ? os::read_file(path) : fail(error_kind::bad_input, {});
@@ -100,15 +103,15 @@ class include_scan {
       files_.push_back({std::string(spelling), folder, path, *content});
       // Paths such as a/../a/x.h would otherwise grow for ever.
       std::string place = cat({os::real_path(os::directory_of(path)), "/", os::file_name_of(path)});
-      if (scanned_.insert(place).second) pending_.push_back({std::move(place), *content});
+      if (scanned_.add(place)) pending_.push_back({std::move(place), *content});
     }
   }
 
   std::vector<std::string> folders_;
-  std::vector<source_header> pending_;
-  std::unordered_set<std::string> tried_;
-  std::unordered_set<std::string> scanned_;
-  std::vector<included_file> files_;
+  vector<source_header> pending_;
+  hash_set tried_;
+  hash_set scanned_;
+  vector<included_file> files_;
   bool complete_ = true;
 };
 

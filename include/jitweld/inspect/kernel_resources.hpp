@@ -2,11 +2,15 @@
 #pragma once
 
 #include <algorithm>
-#include <unordered_map>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "jitweld/code/linked_image.hpp"
-#include "jitweld/inspect/cubin_reader.hpp"
+#include "jitweld/core/hash_table.hpp"
+#include "jitweld/inspect/cubin_symbols.hpp"
 
 JITWELD_BEGIN
 namespace detail {
@@ -17,7 +21,7 @@ inline result<std::vector<kernel_info>> read_kernels(std::string_view name, std:
   const result<symbol_table> table = cubin_symbol_reader::read(name, *elf);
   if (!table) return table.error();
 
-  std::vector<std::uint64_t> stacks(table->symbols.size());
+  vector<std::uint64_t> stacks(table->symbols.size());
   for_each_attribute(elf->section(".nv.info"), [&stacks](std::uint8_t attribute, std::string_view value) {
     const std::uint32_t index = u32_at(value, 0);
     const std::uint32_t size = u32_at(value, 4);
@@ -28,7 +32,7 @@ inline result<std::vector<kernel_info>> read_kernels(std::string_view name, std:
   });
 
   // A kernel's own sections are named like .nv.shared.KERNEL and .nv.constant0.KERNEL.
-  std::unordered_map<std::string_view, kernel_info> memory;
+  hash_map<kernel_info> memory;
   const std::uint64_t reserved_shared = cubin_header(*elf).target.number >= 90 ? 1024 : 0;
   for (const elf_section& section : elf->sections) {
     if (!starts_with(section.name, ".nv.")) continue;

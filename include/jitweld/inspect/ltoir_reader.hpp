@@ -2,8 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 
 #include "jitweld/core/binary.hpp"
+#include "jitweld/core/result.hpp"
 #include "jitweld/inspect/entry.hpp"
 
 JITWELD_BEGIN

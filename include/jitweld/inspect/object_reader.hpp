@@ -1,8 +1,9 @@
 // The fatbin sections of a host object: ELF, or COFF from Windows.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
-#include <vector>
+#include <string_view>
 
 #include "jitweld/inspect/elf.hpp"
 
@@ -10,7 +11,7 @@ JITWELD_BEGIN
 namespace detail {
 
 struct device_sections {
-  std::vector<std::string_view> relocatable;
+  vector<std::string_view> relocatable;
   bool has_finished_code = false;  // built without -rdc=true
 };
 

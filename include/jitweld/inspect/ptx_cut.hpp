@@ -4,9 +4,12 @@
 // having the definition at hand: a visible global or constant variable, or a weak function.
 #pragma once
 
+#include <algorithm>
+#include <cstddef>
 #include <cstdint>
-#include <numeric>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "jitweld/core/hash.hpp"
@@ -19,8 +22,8 @@ namespace detail {
 inline constexpr std::size_t piece_bytes = std::size_t{24} << 10;
 
 struct ptx_cut {
-  std::vector<std::vector<std::uint32_t>> pieces;  // the symbols at home in each
-  std::vector<std::size_t> sizes;
+  vector<vector<std::uint32_t>> pieces;  // the symbols at home in each
+  vector<std::size_t> sizes;
   std::vector<std::string> notes;  // why kernels stay together
 };
 
@@ -38,8 +41,10 @@ class ptx_cutter {
  private:
   explicit ptx_cutter(const ptx_module& source)
       : source_(source), symbols_(source.table.symbols), groups_(symbols_.size()), kernels_(symbols_.size()) {
-    std::iota(groups_.begin(), groups_.end(), 0U);
-    for (std::uint32_t i = 0; i < count(); ++i) kernels_[i] = symbols_[i].defined && is(i, symbol_kind::kernel);
+    for (std::uint32_t i = 0; i < count(); ++i) {
+      groups_[i] = i;
+      kernels_[i] = symbols_[i].defined && is(i, symbol_kind::kernel);
+    }
   }
 
   std::uint32_t count() const { return static_cast<std::uint32_t>(symbols_.size()); }
@@ -61,35 +66,18 @@ class ptx_cutter {
     kernels_[x] = kernels_[y] = kernels_[x] || kernels_[y];
   }
 
-  // Marks all that the marked symbols lead to.
-  template <class Edges>
-  void flood(std::vector<bool>& marked, Edges edges_of) const {
-    std::vector<std::uint32_t> pending;
-    for (std::uint32_t i = 0; i < count(); ++i) {
-      if (marked[i]) pending.push_back(i);
-    }
-    while (!pending.empty()) {
-      const std::uint32_t next = pending.back();
-      pending.pop_back();
-      for (const std::uint32_t other : edges_of(next)) {
-        if (!marked[other]) pending.push_back(other);
-        marked[other] = true;
-      }
-    }
-  }
-
   void find_capped() {
     for (const ptx_traits& traits : source_.traits) capped_.push_back(traits.caps_registers);
-    flood(capped_, [this](std::uint32_t i) -> const auto& { return symbols_[i].uses; });
+    mark_used(source_.table, capped_);
   }
 
   void find_shared_users() {
-    std::vector<std::vector<std::uint32_t>> users(count());
+    vector<vector<std::uint32_t>> users(count());
     for (std::uint32_t i = 0; i < count(); ++i) {
       uses_shared_.push_back(is(i, symbol_kind::shared) || source_.traits[i].declares_shared);
       for (const std::uint32_t used : symbols_[i].uses) users[used].push_back(i);
     }
-    flood(uses_shared_, [&users](std::uint32_t i) -> const auto& { return users[i]; });
+    flood(uses_shared_, [&users](std::uint32_t i) -> const vector<std::uint32_t>& { return users[i]; });
   }
 
   // Empty if `user` can name `used` from another piece.
@@ -133,16 +121,16 @@ class ptx_cutter {
   }
 
   ptx_cut batch() {
-    std::vector<std::size_t> sizes(count());
-    std::vector<bool> has_code(count());
+    vector<std::size_t> sizes(count());
+    vector<bool> has_code(count());
     for (const ptx_item& item : source_.items) {
       if (!item.defines) continue;
       sizes[group_of(item.symbol)] += item.text.size();
       if (is_code_symbol(symbols_[item.symbol].kind)) has_code[group_of(item.symbol)] = true;
     }
     // Variables without code, and declared ones that nothing uses, which the linker still checks, open the first batch.
-    std::vector<std::vector<std::uint32_t>> members(count());
-    std::vector<std::uint32_t> open;
+    vector<vector<std::uint32_t>> members(count());
+    vector<std::uint32_t> open;
     std::size_t open_size = 0;
     for (std::uint32_t i = 0; i < count(); ++i) {
       const bool is_idle = !symbols_[i].defined && !symbols_[i].used && !is_code_symbol(symbols_[i].kind);
@@ -151,9 +139,11 @@ class ptx_cutter {
     }
 
     ptx_cut done{{}, {}, std::move(notes_)};
-    const auto close = [&done](std::vector<std::uint32_t>& piece, std::size_t& size) {
-      done.pieces.push_back(std::exchange(piece, {}));
-      done.sizes.push_back(std::exchange(size, 0));
+    const auto close = [&done](vector<std::uint32_t>& piece, std::size_t& size) {
+      done.pieces.push_back(std::move(piece));
+      done.sizes.push_back(size);
+      piece = {};
+      size = 0;
     };
     for (std::uint32_t group = 0; group < count(); ++group) {
       if (members[group].empty()) continue;
@@ -161,7 +151,7 @@ class ptx_cutter {
         close(members[group], sizes[group]);
         continue;
       }
-      open.insert(open.end(), members[group].begin(), members[group].end());
+      open.append(members[group].begin(), members[group].end());
       open_size += sizes[group];
       // A group ends its batch with a chance that grows with its size, drawn from its name and not its position.
       if (hash(name_of(members[group])) % piece_bytes < sizes[group]) close(open, open_size);
@@ -170,7 +160,7 @@ class ptx_cutter {
     return done;
   }
 
-  std::string_view name_of(const std::vector<std::uint32_t>& group) const {
+  std::string_view name_of(const vector<std::uint32_t>& group) const {
     for (const std::uint32_t index : group) {
       if (is_code_symbol(symbols_[index].kind)) return symbols_[index].name;
     }
@@ -178,11 +168,11 @@ class ptx_cutter {
   }
 
   const ptx_module& source_;
-  const std::vector<symbol_table::node>& symbols_;
-  std::vector<std::uint32_t> groups_;  // union-find
-  std::vector<bool> kernels_;          // whether a group has a kernel
-  std::vector<bool> capped_;
-  std::vector<bool> uses_shared_;
+  const vector<symbol_table::node>& symbols_;
+  vector<std::uint32_t> groups_;  // union-find
+  vector<bool> kernels_;          // whether a group has a kernel
+  vector<bool> capped_;
+  vector<bool> uses_shared_;
   std::vector<std::string> notes_;
 };
 

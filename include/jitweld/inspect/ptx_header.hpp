@@ -1,8 +1,12 @@
 // The first lines of PTX, and the changes that make its text safe for the vendor's tools.
 #pragma once
 
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "jitweld/inspect/entry.hpp"
 #include "jitweld/inspect/ptx_lexer.hpp"

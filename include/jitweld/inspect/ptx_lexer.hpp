@@ -38,6 +38,7 @@ class ptx_lexer {
   explicit ptx_lexer(std::string_view text) : text_(text) {}
 
   std::string_view next() {
+    gap_ = at_;
     skip_blanks();
     start_ = at_;
     if (at_ == text_.size()) return {};
@@ -81,7 +82,11 @@ class ptx_lexer {
   std::size_t end() const { return at_; }
   // Whether the last token runs into a `.`, as an opcode does.
   bool before_dot() const { return at_ < text_.size() && text_[at_] == '.'; }
-  std::string_view rest() const { return text_.substr(at_); }
+  // Whether the last token opens a statement, unlike an opcode's qualifier or a parameter's.
+  bool begins_statement() const {
+    const std::size_t earlier = gap_ == 0 ? npos : text_.find_last_not_of(" \t\n", gap_ - 1);
+    return earlier == npos || text_[earlier] == ';' || text_[earlier] == '{' || text_[earlier] == '}';
+  }
 
  private:
   void skip_word() {
@@ -113,6 +118,7 @@ class ptx_lexer {
   }
 
   std::string_view text_;
+  std::size_t gap_ = 0;  // where the blanks and comments before the last token begin
   std::size_t start_ = 0;
   std::size_t at_ = 0;
 };

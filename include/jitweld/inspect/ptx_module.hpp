@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "jitweld/core/bytes.hpp"
 #include "jitweld/inspect/symbol.hpp"
@@ -36,13 +35,13 @@ struct ptx_named_text {
 struct ptx_module {
   bytes text;
   symbol_table table;
-  std::vector<ptx_traits> traits;  // one for each symbol
-  std::vector<ptx_item> items;
-  std::vector<std::string_view> preamble;     // .version, .target, .address_size and module-wide .pragma
-  std::vector<ptx_named_text> files;          // .file: index, and what follows it
-  std::vector<ptx_named_text> debug_strings;  // .debug_str: label, and its bytes
-  std::string unreadable;                     // why the symbols are unknown; the vendor then judges the text
-  std::string indivisible;                    // why it must be compiled whole
+  vector<ptx_traits> traits;  // one for each symbol
+  vector<ptx_item> items;
+  vector<std::string_view> preamble;     // .version, .target, .address_size and module-wide .pragma
+  vector<ptx_named_text> files;          // .file: index, and what follows it
+  vector<ptx_named_text> debug_strings;  // .debug_str: label, and its bytes
+  std::string unreadable;                // why the symbols are unknown; the vendor then judges the text
+  std::string indivisible;               // why it must be compiled whole
 };
 
 }  // namespace detail

@@ -5,13 +5,18 @@
 #pragma once
 
 #include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
 #include <string>
-#include <unordered_map>
-#include <unordered_set>
-#include <vector>
+#include <string_view>
+#include <utility>
 
+#include "jitweld/core/hash_table.hpp"
+#include "jitweld/core/sort.hpp"
 #include "jitweld/inspect/ptx_lexer.hpp"
 #include "jitweld/inspect/ptx_module.hpp"
+#include "jitweld/inspect/text_file.hpp"
 
 JITWELD_BEGIN
 namespace detail {
@@ -22,16 +27,29 @@ struct ptx_piece {
     std::size_t offset = 0;  // where it starts in the module
   };
   std::string text;
-  std::vector<run> runs;
+  vector<run> runs;
 };
 
 // The line of the module that a line of the piece came from.
-inline unsigned source_line(const std::vector<ptx_piece::run>& runs, std::string_view module_text, unsigned line) {
-  const auto later =
-      std::find_if(runs.begin(), runs.end(), [line](const ptx_piece::run& one) { return one.line > line; });
-  if (later == runs.begin()) return line;
-  const std::string_view earlier = module_text.substr(0, later[-1].offset);
-  return static_cast<unsigned>(std::count(earlier.begin(), earlier.end(), '\n')) + 1 + (line - later[-1].line);
+inline unsigned source_line(const vector<ptx_piece::run>& runs, std::string_view module_text, unsigned line) {
+  std::size_t count = 0;
+  while (count < runs.size() && runs[count].line <= line) ++count;
+  return count == 0 ? line : line_at(module_text, runs[count - 1].offset) + (line - runs[count - 1].line);
+}
+
+// A compiler's log of the piece, with the module's line numbers.
+inline std::string with_source_lines(std::string_view log, const vector<ptx_piece::run>& runs,
+                                     std::string_view source) {
+  constexpr std::string_view marker = ", line ";
+  std::string mapped;
+  for (std::size_t at = log.find(marker); at != npos; at = log.find(marker)) {
+    mapped += log.substr(0, at + marker.size());
+    log.remove_prefix(at + marker.size());
+    const std::optional<std::uint64_t> line = leading_number(log);
+    if (line) mapped += std::to_string(source_line(runs, source, static_cast<unsigned>(*line)));
+    log.remove_prefix(std::min(log.find_first_not_of("0123456789"), log.size()));
+  }
+  return mapped.append(log);
 }
 
 // Made once for a module; write() is thread-safe.
@@ -39,8 +57,8 @@ class ptx_piece_writer {
  public:
   explicit ptx_piece_writer(const ptx_module& source) : source_(source), items_(source.table.symbols.size()) {
     for (std::uint32_t i = 0; i < source.items.size(); ++i) items_[source.items[i].symbol].push_back(i);
-    for (const ptx_named_text& file : source.files) files_.emplace(file.name, file.text);
-    for (const ptx_named_text& string : source.debug_strings) strings_.emplace(string.name, string.text);
+    for (const ptx_named_text& file : source.files) files_.add(file.name, file.text);
+    for (const ptx_named_text& string : source.debug_strings) strings_.add(string.name, string.text);
     for (const std::string_view prefix :
          {"$L", "LBB", "BB", "__local_depot", "prototype_", "$str", "__unnamed_", "_$_str"}) {
       // Names that the host or other inputs can see keep their numbers.
@@ -55,32 +73,23 @@ class ptx_piece_writer {
     }
   }
 
-  ptx_piece write(const std::vector<std::uint32_t>& home) const {
-    const std::unordered_set<std::uint32_t> at_home(home.begin(), home.end());
-    std::vector<std::uint32_t> chosen;
-    for (const std::uint32_t symbol : home) {
-      chosen.insert(chosen.end(), items_[symbol].begin(), items_[symbol].end());
-      for (const std::uint32_t used : source_.table.symbols[symbol].uses) {
-        if (at_home.count(used) == 0) chosen.push_back(items_[used].front());
-      }
-    }
-    std::sort(chosen.begin(), chosen.end());
-    chosen.erase(std::unique(chosen.begin(), chosen.end()), chosen.end());
+  ptx_piece write(const vector<std::uint32_t>& home) const {
+    hash_set at_home;
+    for (const std::uint32_t symbol : home) at_home.add(key_for(symbol));
 
     draft out;
     for (const std::string_view line : source_.preamble) copy(line, "", "\n", out);
-    for (const std::uint32_t index : chosen) {
+    for (const std::uint32_t index : items_of(home, at_home)) {
       const ptx_item& item = source_.items[index];
-      if (at_home.count(item.symbol) != 0 || !source_.table.symbols[item.symbol].defined) {
+      if (at_home.has(key_for(item.symbol)) || !source_.table.symbols[item.symbol].defined) {
         copy(item.text, "", "\n", out);
       } else {
         copy(item.declaration, ".extern ", ";\n", out);
       }
     }
     for (std::size_t i = 0; i < out.files.size(); ++i) {
-      if (const auto file = files_.find(out.files[i]); file != files_.end()) {
-        out.piece.text += cat({".file ", i + 1, file->second, "\n"});
-      }
+      if (const std::string_view* file = files_.find(out.files[i]))
+        out.piece.text += cat({".file ", i + 1, *file, "\n"});
     }
     if (!out.strings.empty()) out.piece.text += cat({".section .debug_str\n{\n", out.strings, "}\n"});
     return std::move(out.piece);
@@ -90,24 +99,39 @@ class ptx_piece_writer {
   struct draft {
     ptx_piece piece;
     unsigned line = 1;
-    std::unordered_map<std::string_view, std::string> names;
-    std::unordered_map<std::string_view, std::size_t> file_numbers;
-    std::vector<std::string_view> files;
+    hash_set names;
+    hash_set file_numbers;
+    vector<std::string_view> files;
     std::string strings;
   };
 
-  std::string_view renamed(std::string_view name, draft& out) const {
-    const auto prefix =
-        std::find_if(counted_.begin(), counted_.end(), [name](auto one) { return starts_with(name, one); });
-    const bool may_be_string = !strings_.empty() && prefix == counted_.end();
-    if (prefix == counted_.end() && !(may_be_string && strings_.count(name) != 0)) return name;
-    const auto [slot, is_new] = out.names.emplace(name, std::string());
-    if (!is_new) return slot->second;
-    slot->second = prefix == counted_.end() ? std::string(name) : cat({*prefix, "$", out.names.size()});
-    if (const auto string = strings_.find(name); string != strings_.end()) {
-      out.strings += cat({slot->second, ":", string->second, "\n"});
+  // The items of the symbols at home, and the first of each other symbol that they use; in the module's order.
+  vector<std::uint32_t> items_of(const vector<std::uint32_t>& home, const hash_set& at_home) const {
+    vector<std::uint32_t> chosen;
+    hash_set declared;
+    for (const std::uint32_t symbol : home) {
+      chosen.append(items_[symbol].begin(), items_[symbol].end());
+      for (const std::uint32_t used : source_.table.symbols[symbol].uses) {
+        if (!at_home.has(key_for(used)) && declared.add(key_for(used))) chosen.push_back(items_[used][0]);
+      }
     }
-    return slot->second;
+    const auto is_earlier = [&chosen](std::size_t x, std::size_t y) { return chosen[x] < chosen[y]; };
+    vector<std::uint32_t> ordered;
+    for (const std::size_t position : sorted_positions(chosen.size(), is_earlier)) ordered.push_back(chosen[position]);
+    return ordered;
+  }
+
+  void copy_name(std::string_view name, draft& out) const {
+    std::string_view prefix;
+    for (const std::string_view counted : counted_) {
+      if (prefix.empty() && starts_with(name, counted)) prefix = counted;
+    }
+    const std::string_view* string = strings_.find(name);
+    const bool is_new = (!prefix.empty() || string != nullptr) && out.names.add(name);
+    const std::size_t start = out.piece.text.size();
+    out.piece.text += prefix.empty() ? name : prefix;
+    if (!prefix.empty()) out.piece.text.append("$").append(std::to_string(out.names.number_of(name) + 1));
+    if (is_new && string != nullptr) out.strings += cat({out.piece.text.substr(start), ":", *string, "\n"});
   }
 
   void copy(std::string_view text, std::string_view opening, std::string_view closing, draft& out) const {
@@ -124,11 +148,12 @@ class ptx_piece_writer {
       out.line += lines;
       if (token.empty()) break;
       if (is_digit(token[0]) && (previous == ".loc" || previous == "inlined_at")) {
-        const auto [slot, is_new] = out.file_numbers.emplace(token, out.files.size() + 1);
-        if (is_new) out.files.push_back(token);
-        to += std::to_string(slot->second);
+        if (out.file_numbers.add(token)) out.files.push_back(token);
+        to += std::to_string(out.file_numbers.number_of(token) + 1);
+      } else if (token[0] != '%' && is_ptx_name(token) && !tokens.before_dot()) {
+        copy_name(token, out);
       } else {
-        to += token[0] != '%' && is_ptx_name(token) && !tokens.before_dot() ? renamed(token, out) : token;
+        to += token;
       }
       previous = token;
     }
@@ -137,10 +162,10 @@ class ptx_piece_writer {
   }
 
   const ptx_module& source_;
-  std::vector<std::vector<std::uint32_t>> items_;  // for each symbol
-  std::unordered_map<std::string_view, std::string_view> files_;
-  std::unordered_map<std::string_view, std::string_view> strings_;
-  std::vector<std::string_view> counted_;  // the prefixes of names that are renumbered
+  vector<vector<std::uint32_t>> items_;  // for each symbol
+  hash_map<std::string_view> files_;
+  hash_map<std::string_view> strings_;
+  vector<std::string_view> counted_;  // the prefixes of names that are renumbered
 };
 
 }  // namespace detail

@@ -1,14 +1,15 @@
 // Reads the declarations of PTX in one pass. It does not judge instructions: ptxas does.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
-#include <string>
-#include <unordered_map>
-#include <vector>
+#include <string_view>
+#include <utility>
 
+#include "jitweld/core/hash_table.hpp"
 #include "jitweld/inspect/entry.hpp"
-#include "jitweld/inspect/ptx_lexer.hpp"
 #include "jitweld/inspect/ptx_module.hpp"
+#include "jitweld/inspect/ptx_types.hpp"
 #include "jitweld/inspect/text_file.hpp"
 
 JITWELD_BEGIN
@@ -32,13 +33,10 @@ class ptx_reader {
   }
 
  private:
-  // The type and shape of a variable or parameter.
-  struct shape {
-    std::uint64_t element = 0;  // bytes
-    std::uint64_t count = 1;
-    unsigned dimensions = 0;
-    bool is_float = false;
-    bool is_opaque = false;
+  // A symbol of the module whose name a parameter or a local variable has taken, until its block ends.
+  struct hidden_name {
+    std::uint32_t symbol;
+    std::size_t depth;
   };
 
   explicit ptx_reader(const bytes& text) : tokens_(text.view()) { module_.text = text; }
@@ -97,7 +95,7 @@ class ptx_reader {
   bool section() {
     const bool holds_strings = tokens_.next() == ".debug_str";
     if (tokens_.next() != "{") return false;
-    std::vector<ptx_named_text>& strings = module_.debug_strings;
+    vector<ptx_named_text>& strings = module_.debug_strings;
     std::size_t from = npos;
     for (std::string_view token = tokens_.next(); token != "}"; token = tokens_.next()) {
       if (token.empty()) return false;
@@ -114,32 +112,33 @@ class ptx_reader {
   }
 
   bool alias() {
-    const auto name = names_.find(tokens_.next());
-    if (name == names_.end() || tokens_.next() != ",") return false;
-    const auto original = names_.find(tokens_.next());
-    if (original == names_.end() || tokens_.next() != ";") return false;
-    symbol& second_name = module_.table.symbols[name->second];
+    const std::uint32_t* name = names_.find(tokens_.next());
+    if (name == nullptr || tokens_.next() != ",") return false;
+    const std::uint32_t* original = names_.find(tokens_.next());
+    if (original == nullptr || tokens_.next() != ";") return false;
+    symbol& second_name = module_.table.symbols[*name];
     second_name.defined = true;
     // ptxas makes a weak alias as strong as its original.
-    if (module_.table.symbols[original->second].binding == symbol_binding::strong &&
+    if (module_.table.symbols[*original].binding == symbol_binding::strong &&
         second_name.binding == symbol_binding::weak) {
       second_name.binding = symbol_binding::strong;
     }
-    module_.traits[name->second].pinned = module_.traits[original->second].pinned = true;
-    note_use(name->second, original->second);
-    module_.items.push_back({name->second, true, since(statement_start_), {}});
+    module_.traits[*name].pinned = module_.traits[*original].pinned = true;
+    note_use(*name, *original);
+    module_.items.push_back({*name, true, since(statement_start_), {}});
     return true;
   }
 
   std::uint32_t declare(std::string_view name, symbol_kind kind, symbol_binding binding, bool defines) {
-    const auto [slot, is_new] = names_.emplace(name, static_cast<std::uint32_t>(names_.size()));
+    const bool is_new = names_.add(name, static_cast<std::uint32_t>(names_.size()));
+    const std::uint32_t index = names_[name];
     if (is_new) {
-      module_.table.symbols.emplace_back().name = name;
-      module_.traits.emplace_back();
+      module_.table.symbols.push_back({}).name = name;
+      module_.traits.push_back({});
       last_user_.push_back(UINT32_MAX);
       percent_names_ = percent_names_ || name[0] == '%';
     }
-    symbol& known = module_.table.symbols[slot->second];
+    symbol& known = module_.table.symbols[index];
     if (defines && known.defined) keep_whole("it defines a name twice");
     if (is_new || defines) {
       known.kind = kind;
@@ -147,7 +146,7 @@ class ptx_reader {
       if (is_new || binding != symbol_binding::local) known.binding = binding;
     }
     known.defined = known.defined || defines;
-    return slot->second;
+    return index;
   }
 
   void note_use(std::uint32_t user, std::uint32_t used) {
@@ -159,73 +158,31 @@ class ptx_reader {
 
   void note_name(std::uint32_t user, std::string_view token) {
     if (!is_ptx_name(token) || (token[0] == '%' && !percent_names_) || tokens_.before_dot()) return;
-    if (const auto found = names_.find(token); found != names_.end()) note_use(user, found->second);
-  }
-
-  bool skip_parentheses() {
-    std::size_t depth = 0;
-    do {
-      const std::string_view token = tokens_.next();
-      if (token.empty() || (depth == 0 && token != "(")) return false;
-      if (token == "(") ++depth;
-      if (token == ")") --depth;
-    } while (depth != 0);
-    return true;
-  }
-
-  static std::uint64_t number_in(std::string_view token) {
-    if (token.size() > 1 && token[0] == '0') return std::strtoull(std::string(token).c_str(), nullptr, 0);
-    return leading_number(token).value_or(0);
-  }
-
-  // Reads the qualifiers, and returns the name that follows them.
-  std::string_view type_and_name(shape& type) {
-    std::uint64_t lanes = 1;
-    std::string_view word = tokens_.next();
-    for (; starts_with(word, "."); word = tokens_.next()) {
-      const std::uint64_t bits = leading_number(word.substr(std::min<std::size_t>(2, word.size()))).value_or(0);
-      if (word == ".align") {
-        tokens_.next();
-      } else if (word == ".attribute") {
-        if (!skip_parentheses()) return {};
-      } else if (ends_with(word, "ref")) {
-        type.is_opaque = true;
-      } else if (bits != 0 && word[1] == 'v') {
-        lanes = bits;
-      } else if (bits != 0) {
-        type.element = bits / (ends_with(word, "x2") ? 4 : 8);
-        type.is_float = word[1] == 'f';
-      }
+    const std::uint32_t* found = names_.find(token);
+    if (found == nullptr) return;
+    for (const hidden_name& one : hidden_) {
+      if (one.symbol == *found) return;
     }
-    type.element *= lanes;
-    type.is_float = type.is_float && lanes == 1;
-    return is_ptx_name(word) ? word : std::string_view{};
+    note_use(user, *found);
   }
 
-  bool dimensions(shape& type) {
-    type.count = 1;
-    while (tokens_.accept("[")) {
-      ++type.dimensions;
-      type.count *= tokens_.peek() == "]" ? 0 : number_in(tokens_.next());
-      if (tokens_.next() != "]") return false;
-    }
-    return true;
+  void hide(std::string_view local_name, std::size_t depth) {
+    if (const std::uint32_t* found = names_.find(local_name)) hidden_.push_back({*found, depth});
   }
 
-  // Appends the vendor's letters for a parameter list; `?` stands for a type that has none that we know.
-  bool parameters(std::string& signature) {
-    if (!tokens_.accept("(") || tokens_.accept(")")) return true;
-    do {
-      shape type;
-      if (type_and_name(type).empty() || !dimensions(type)) return false;
-      if (type.element == 4 || type.element == 8) {
-        signature += type.element == 4 ? (type.is_float ? 'f' : 'i') : (type.is_float ? 'd' : 'l');
+  void local_variables(std::size_t depth) {
+    ptx_lexer ahead = tokens_;
+    ptx_type type;
+    for (std::string_view name = read_type_and_name(ahead, type); is_ptx_name(name); name = ahead.next()) {
+      // `r<4>` declares r0 to r3, and not r.
+      if (ahead.accept("<")) {
+        ahead.next();
+        ahead.next();
       } else {
-        signature += type.element == 1 ? 'b' : type.element == 2 ? 'h' : type.element == 16 ? 'x' : '?';
+        hide(name, depth);
       }
-      if (type.dimensions != 0) signature += std::to_string(type.count);
-    } while (tokens_.accept(","));
-    return tokens_.next() == ")";
+      if (!read_dimensions(ahead, type) || !ahead.accept(",")) return;
+    }
   }
 
   static bool starts_statement(std::string_view word) {
@@ -237,12 +194,12 @@ class ptx_reader {
     const std::size_t head = tokens_.start();
     ptx_traits traits;
     traits.pinned = tokens_.accept(".attribute");
-    if (traits.pinned && !skip_parentheses()) return false;
-    std::string signature;
-    if (!parameters(signature)) return false;
-    if (signature.empty()) signature = "v";
+    if (traits.pinned && !skip_parentheses(tokens_)) return false;
+    ptx_parameters parameters;
+    if (!read_parameters(tokens_, parameters)) return false;
+    if (parameters.letters.empty()) parameters.letters = "v";
     const std::string_view name = tokens_.next();
-    if (!is_ptx_name(name) || !parameters(signature)) return false;
+    if (!is_ptx_name(name) || !read_parameters(tokens_, parameters)) return false;
 
     unsigned register_cap = 0;
     std::string_view word;
@@ -257,7 +214,7 @@ class ptx_reader {
           if (tokens_.start() == tokens_.end()) return false;
         }
       }
-      if (word == ".maxnreg") register_cap = static_cast<unsigned>(number_in(tokens_.peek()));
+      if (word == ".maxnreg") register_cap = static_cast<unsigned>(ptx_number(tokens_.peek()));
       traits.caps_registers |=
           word == ".maxnreg" || word == ".maxntid" || word == ".reqntid" || word == ".minnctapersm";
     }
@@ -265,9 +222,10 @@ class ptx_reader {
     const bool defines = word == "{";
     const std::uint32_t index = declare(name, kind, binding, defines);
     symbol_table::node& declared = module_.table.symbols[index];
-    if (kind == symbol_kind::function) declared.signature = signature;
+    if (kind == symbol_kind::function && !contains(parameters.letters, "?")) declared.signature = parameters.letters;
     if (defines) {
       declared.register_cap = register_cap;
+      for (const std::string_view parameter : parameters.names) hide(parameter, 1);
       if (!body(index, traits)) return false;
       traits.pinned |= module_.traits[index].pinned;
       module_.traits[index] = traits;
@@ -285,10 +243,12 @@ class ptx_reader {
         ++depth;
       } else if (token[0] == '}') {
         --depth;
+        while (!hidden_.empty() && hidden_.back().depth > depth) hidden_.pop_back();
       } else if (token[0] != '.') {
         note_name(function, token);
-      } else if (token == ".shared") {
-        traits.declares_shared = true;
+      } else if (token == ".reg" || token == ".param" || token == ".local" || token == ".shared") {
+        traits.declares_shared |= token == ".shared";
+        if (tokens_.begins_statement()) local_variables(depth);
       } else if (token == ".callprototype" || token == ".calltargets") {
         traits.calls_indirectly = true;
       } else if (token == ".file" || token == ".extern" || token == ".func" || token == ".entry") {
@@ -300,9 +260,9 @@ class ptx_reader {
 
   bool variable(symbol_kind kind, symbol_binding binding, bool defines) {
     const std::size_t head = tokens_.start();
-    shape type;
-    for (std::string_view name = type_and_name(type);; name = tokens_.next()) {
-      if (!is_ptx_name(name) || !dimensions(type)) return false;
+    ptx_type type;
+    for (std::string_view name = read_type_and_name(tokens_, type);; name = tokens_.next()) {
+      if (!is_ptx_name(name) || !read_dimensions(tokens_, type)) return false;
       if (binding == symbol_binding::local && tokens_.accept("<")) {
         // A numbered set of static variables: nothing outside sees them, but their uses are not followed.
         keep_whole("it declares a numbered set of variables");
@@ -327,7 +287,7 @@ class ptx_reader {
   }
 
   // Returns the token that ends it. An array of open size gets the size of a flat list.
-  std::string_view initialiser(std::uint32_t variable, shape& type) {
+  std::string_view initialiser(std::uint32_t variable, ptx_type& type) {
     const bool is_open = type.count == 0 && type.dimensions == 1;
     if (is_open) type.count = 1;
     for (std::size_t depth = 0;;) {
@@ -343,8 +303,9 @@ class ptx_reader {
   ptx_lexer tokens_;
   ptx_module module_;
   std::size_t statement_start_ = 0;
-  std::unordered_map<std::string_view, std::uint32_t> names_;
-  std::vector<std::uint32_t> last_user_;
+  hash_map<std::uint32_t> names_;
+  vector<std::uint32_t> last_user_;
+  vector<hidden_name> hidden_;
   bool percent_names_ = false;
 };
 

@@ -1,11 +1,13 @@
 // Choosing, for a target, the one entry of each translation unit that a link takes.
 #pragma once
 
-#include <algorithm>
+#include <cstddef>
 #include <string>
+#include <string_view>
 #include <vector>
 
-#include "jitweld/code/closure.hpp"
+#include "jitweld/code/kinds.hpp"
+#include "jitweld/inspect/entry_opener.hpp"
 #include "jitweld/inspect/outline.hpp"
 #include "jitweld/plan/tables.hpp"
 
@@ -25,20 +27,20 @@ struct entry_limits {
 };
 
 // The entries that run on `target`, best first: LTO-IR, cubin, PTX; then the nearest and most specific architecture.
-inline std::vector<const entry*> candidates_for(const alternatives& unit, arch target) {
+inline vector<const entry*> candidates_for(const alternatives& unit, arch target) {
   const auto rank = [](const entry* one) {
     const int kind = one->kind == code_kind::ltoir ? 2 : one->kind == code_kind::cubin ? 1 : 0;
     const int suffix = one->target.suffix == arch_suffix::a ? 2 : one->target.suffix == arch_suffix::f ? 1 : 0;
     return kind * 1000000 + one->target.number * 10 + suffix;
   };
-  std::vector<const entry*> fitting;
+  vector<const entry*> fitting;
   for (const entry& one : unit.entries) {
     if (runs_on(one.kind, one.target, target)) fitting.push_back(&one);
   }
-  // Ties go to the earlier entry.
-  std::sort(fitting.begin(), fitting.end(),
-            [rank](const entry* x, const entry* y) { return rank(x) != rank(y) ? rank(x) > rank(y) : x < y; });
-  return fitting;
+  const auto is_better = [&](std::size_t x, std::size_t y) { return rank(fitting[x]) > rank(fitting[y]); };
+  vector<const entry*> ranked;
+  for (const std::size_t position : sorted_positions(fitting.size(), is_better)) ranked.push_back(fitting[position]);
+  return ranked;
 }
 
 inline std::string entry_text(const entry& one) {
@@ -66,39 +68,16 @@ inline error not_relocatable(std::string_view name) {
 
 inline result<entry> select_entry(const alternatives& unit, arch target, const entry_limits& limits,
                                   entry_opener& opener) {
-  const std::vector<const entry*> fitting = candidates_for(unit, target);
+  const vector<const entry*> fitting = candidates_for(unit, target);
   if (fitting.empty()) return arch_mismatch(unit, target);
   for (const entry* listed : fitting) {
     if (!limits.kinds.has(listed->kind)) continue;
     result<entry> opened = opener.open(unit.name, *listed);
     if (!opened || !opened->relocatable || limits.allow(*opened)) return opened;
   }
-  return opener.open(unit.name, *fitting.front());
+  return opener.open(unit.name, *fitting[0]);
 }
 
 }  // namespace detail
-
-// The device's architecture, with the `a` or `f` suffix if one of the inputs has code for it only in that form.
-inline result<arch> best_target(arch device, const code_library& inputs) {
-  detail::closure all;
-  if (auto added = all.add(detail::access::state(inputs)); !added) return added.error();
-  arch best = device;
-  for (const detail::listed_input& input : all.inputs()) {
-    if (input.code->kind == code_kind::cuda_source) continue;
-    const result<detail::outline> found = detail::read_outline(input.name, input.code->content);
-    if (!found) return found.error();
-    for (const detail::alternatives& unit : found->units) {
-      const auto fitting = detail::candidates_for(unit, sm(device.number, arch_suffix::a));
-      if (fitting.empty()) return detail::arch_mismatch(unit, device);
-      const auto has = [&fitting](arch_suffix suffix) {
-        return std::any_of(fitting.begin(), fitting.end(),
-                           [suffix](auto* one) { return one->target.suffix == suffix; });
-      };
-      if (has(arch_suffix::none) || best.suffix == arch_suffix::a) continue;
-      best.suffix = has(arch_suffix::f) ? arch_suffix::f : arch_suffix::a;
-    }
-  }
-  return best;
-}
 
 JITWELD_END

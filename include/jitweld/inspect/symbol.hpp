@@ -1,12 +1,15 @@
 // The symbols of one PTX module or cubin.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
-#include "jitweld/core/text.hpp"
-#include "jitweld/os/platform.hpp"
+#include "jitweld/core/function_ref.hpp"
+#include "jitweld/core/shared.hpp"
+#include "jitweld/os/demangle.hpp"
 
 JITWELD_BEGIN
 
@@ -38,17 +41,50 @@ namespace detail {
 
 struct symbol_table {
   struct node : symbol {
-    std::vector<std::uint32_t> uses;  // the symbols that its code or initialiser names
-    bool used = false;                // something in the module names it
+    vector<std::uint32_t> uses;  // the symbols that its code or initialiser names
+    bool used = false;           // something in the module names it
     bool managed = false;
     unsigned registers = 0;     // what a compiled function takes
     unsigned register_cap = 0;  // a PTX kernel's .maxnreg
   };
-  std::vector<node> symbols;
-  std::vector<std::uint32_t> used_by_data;  // named by the initialisers of a cubin, which has no finer record
+  vector<node> symbols;
+  vector<std::uint32_t> used_by_data;  // named by the initialisers of a cubin, which has no finer record
 };
 
+// Marks every symbol that the marked ones lead to.
+inline void flood(vector<bool>& marked, function_ref<const vector<std::uint32_t>&(std::uint32_t)> edges_of) {
+  vector<std::uint32_t> pending;
+  for (std::uint32_t i = 0; i < marked.size(); ++i) {
+    if (marked[i]) pending.push_back(i);
+  }
+  while (!pending.empty()) {
+    for (const std::uint32_t other : edges_of(pending.pop_back())) {
+      if (!marked[other]) pending.push_back(other);
+      marked[other] = true;
+    }
+  }
+}
+
+inline void mark_used(const symbol_table& table, vector<bool>& marked) {
+  flood(marked, [&table](std::uint32_t i) -> const vector<std::uint32_t>& { return table.symbols[i].uses; });
+}
+
 constexpr bool is_code_symbol(symbol_kind kind) { return kind == symbol_kind::kernel || kind == symbol_kind::function; }
+
+// "(b32, f64) -> void" from "vid": the result and each parameter are a letter, with a count if they are an array.
+inline std::string signature_text(std::string_view letters) {
+  constexpr std::string_view names[] = {"void", "b32", "b64", "f32", "f64", "b8", "b16", "b128"};
+  const auto next_type = [&] {
+    const std::string_view part = letters.substr(0, letters.find_first_not_of("0123456789", 1));
+    letters.remove_prefix(part.size());
+    const std::size_t known = std::string_view("vilfdbhx").find(part[0]);
+    return cat({known == npos ? "?" : names[known], part.size() == 1 ? "" : cat({"[", part.substr(1), "]"})});
+  };
+  const std::string returned = next_type();
+  std::vector<std::string> parameters;
+  while (!letters.empty()) parameters.push_back(next_type());
+  return cat({"(", join(parameters), ") -> ", returned});
+}
 
 // 'f', or '_Z1fi' (f(int))
 inline std::string quoted_symbol(const std::string& name) {

@@ -2,11 +2,14 @@
 #pragma once
 
 #include <algorithm>
+#include <cstddef>
+#include <cstdint>
 #include <string>
-#include <unordered_map>
-#include <unordered_set>
+#include <string_view>
+#include <utility>
 #include <vector>
 
+#include "jitweld/core/hash_table.hpp"
 #include "jitweld/core/result.hpp"
 #include "jitweld/inspect/symbol.hpp"
 
@@ -28,36 +31,6 @@ inline bool driver_supplies(std::string_view name) {
          name == "__profile";
 }
 
-// The result, then each parameter: a letter, with a count if it is an array.
-inline std::vector<std::string_view> signature_parts(std::string_view letters) {
-  std::vector<std::string_view> parts;
-  while (!letters.empty()) {
-    parts.push_back(letters.substr(0, letters.find_first_not_of("0123456789", 1)));
-    letters.remove_prefix(parts.back().size());
-  }
-  return parts;
-}
-
-// A `?` is a type whose letter we do not know.
-inline bool may_be_same(std::string_view x, std::string_view y) {
-  if (x == y) return true;
-  const std::vector<std::string_view> first = signature_parts(x);
-  const std::vector<std::string_view> second = signature_parts(y);
-  const auto alike = [](std::string_view p, std::string_view q) { return p == q || p[0] == '?' || q[0] == '?'; };
-  return std::equal(first.begin(), first.end(), second.begin(), second.end(), alike);
-}
-
-// "(b32, f64) -> void" from "vid".
-inline std::string signature_text(std::string_view letters) {
-  constexpr std::string_view names[] = {"void", "b32", "b64", "f32", "f64", "b8", "b16", "b128"};
-  std::vector<std::string> types;
-  for (const std::string_view part : signature_parts(letters)) {
-    const std::size_t known = std::string_view("vilfdbhx").find(part[0]);
-    types.push_back(cat({known == npos ? "?" : names[known], part.size() == 1 ? "" : cat({"[", part.substr(1), "]"})}));
-  }
-  return cat({"(", join({types.begin() + 1, types.end()}), ") -> ", types[0]});
-}
-
 // It views the tables, which must outlive it.
 class symbol_graph {
  public:
@@ -66,11 +39,22 @@ class symbol_graph {
     std::uint32_t index = 0;
   };
 
-  explicit symbol_graph(std::vector<named_table> inputs) : inputs_(std::move(inputs)), live_(inputs_.size()) {
-    for_each([this](place at, const symbol_table::node& one) {
-      live_[at.input].resize(inputs_[at.input].table->symbols.size());
-      if (one.defined && one.binding != symbol_binding::local) definitions_[one.name].push_back(at);
-    });
+  // Add every input before asking anything.
+  void add(const named_table& input) {
+    const auto position = static_cast<std::uint32_t>(inputs_.size());
+    const std::size_t count = input.table == nullptr ? 0 : input.table->symbols.size();
+    inputs_.push_back(input);
+    live_.push_back(vector<bool>(count));
+    for (std::uint32_t index = 0; index < count; ++index) {
+      const symbol& one = input.table->symbols[index];
+      if (one.name.empty() || !one.defined || one.binding == symbol_binding::local) continue;
+      definitions& known = definitions_[one.name];
+      if (known.all.empty() || (one.binding == symbol_binding::strong && !known.is_strong)) {
+        known.winner = {position, index};
+        known.is_strong = one.binding == symbol_binding::strong;
+      }
+      known.all.push_back({position, index});
+    }
   }
 
   const symbol_table::node& at(place where) const { return inputs_[where.input].table->symbols[where.index]; }
@@ -79,10 +63,9 @@ class symbol_graph {
   bool is_complete() const {
     return std::all_of(inputs_.begin(), inputs_.end(), [](const named_table& one) { return one.table != nullptr; });
   }
-  const std::vector<bool>& live(std::size_t input) const { return live_[input]; }
+  const vector<bool>& live(std::size_t input) const { return live_[input]; }
 
-  template <class Visit>
-  void for_each(Visit visit) const {
+  void for_each(function_ref<void(place, const symbol_table::node&)> visit) const {
     for (std::uint32_t input = 0; input < inputs_.size(); ++input) {
       const symbol_table* table = inputs_[input].table;
       for (std::uint32_t index = 0; table != nullptr && index < table->symbols.size(); ++index) {
@@ -98,21 +81,21 @@ class symbol_graph {
       // ptxas drops the declaration of a function that nothing calls.
       const bool is_dropped = !one.defined && is_code_symbol(one.kind) && !one.used;
       if (!outcome || one.binding == symbol_binding::local || is_dropped) return;
-      const auto found = definitions_.find(one.name);
-      if (found != definitions_.end()) outcome = compare(here, winner_of(found->second));
+      if (const definitions* found = definitions_.find(one.name)) outcome = compare(here, found->winner);
     });
     return outcome;
   }
 
   // Marks what the wanted kernels, or all kernels, and the initialisers of variables reach.
   void mark_live(const std::vector<std::string>& wanted) {
-    const std::unordered_set<std::string_view> names(wanted.begin(), wanted.end());
+    hash_set names;
+    for (const std::string& name : wanted) names.add(name);
     const bool complete = is_complete();
-    std::vector<place> pending;
+    vector<place> pending;
     for_each([&](place here, const symbol_table::node& one) {
       const bool is_kernel = one.kind == symbol_kind::kernel;
-      const bool is_root = is_kernel ? (wanted.empty() ? !is_hidden(here) : names.count(one.name) != 0)
-                                     : one.kind != symbol_kind::function;
+      const bool is_root =
+          is_kernel ? (wanted.empty() ? !is_hidden(here) : names.has(one.name)) : one.kind != symbol_kind::function;
       if (one.defined && is_root) pending.push_back(here);
     });
     for (std::uint32_t input = 0; input < inputs_.size(); ++input) {
@@ -133,26 +116,34 @@ class symbol_graph {
   }
 
   // Needed by live code and defined by no input that could be read.
-  const std::vector<place>& undefined() const { return undefined_; }
+  const vector<place>& undefined() const { return undefined_; }
 
   // The linker also refuses a variable that is only declared, and the code that cannot be read may call anything.
-  std::vector<place> maybe_undefined() const {
-    std::vector<place> found;
+  vector<place> maybe_undefined() const {
+    vector<place> found;
     for_each([&](place here, const symbol_table::node& one) {
       if (is_unresolved(one) && (!is_code_symbol(one.kind) || live_[here.input][here.index])) found.push_back(here);
     });
     return found;
   }
 
-  error undefined_error(place where) const {
-    const std::string& name = at(where).name;
-    return fail(error_kind::undefined_symbol, {input_of(where), " needs the ", to_string(at(where).kind), " ",
-                                               quoted_symbol(name), ", which no input defines. ", hint_for(name)});
+  std::vector<std::string> names_at(const vector<place>& places) const {
+    std::vector<std::string> names;
+    for (const place where : places) names.push_back(at(where).name);
+    return names;
   }
 
-  // What to try when `name` is wanted and missing: it may be defined under its other linkage, or be static.
+  error undefined_error(place where) const {
+    const std::string& name = at(where).name;
+    const std::string hint = hint_for(name);
+    return fail(error_kind::undefined_symbol,
+                {input_of(where), " needs the ", to_string(at(where).kind), " ", quoted_symbol(name),
+                 ", which no input defines. ", hint.empty() ? "Add the input that defines it." : hint});
+  }
+
+  // What to try if the missing `name` is defined under its other linkage, or is static; otherwise empty.
   std::string hint_for(const std::string& name) const {
-    std::string hint = "Add the input that defines it.";
+    std::string hint;
     for_each([&](place here, const symbol_table::node& one) {
       if (!one.defined) return;
       if (one.name == name && one.binding == symbol_binding::local) {
@@ -165,6 +156,13 @@ class symbol_graph {
   }
 
  private:
+  // Of one name.
+  struct definitions {
+    vector<place> all;
+    place winner;  // the first strong one, or else the first
+    bool is_strong = false;
+  };
+
   static bool is_mangled_form(std::string_view mangled, std::string_view plain) {
     if (!starts_with(mangled, "_Z") || leading_number(mangled.substr(2)) != plain.size()) return false;
     return starts_with(mangled, cat({"_Z", plain.size(), plain}));
@@ -173,15 +171,7 @@ class symbol_graph {
   bool is_unresolved(const symbol& one) const {
     const bool is_dynamic_shared = one.kind == symbol_kind::shared && one.size == 0;
     return !one.defined && one.binding == symbol_binding::strong && !is_dynamic_shared && !driver_supplies(one.name) &&
-           definitions_.count(one.name) == 0;
-  }
-
-  place winner_of(const std::vector<place>& definitions) const {
-    auto& known = winners_.emplace(&definitions, place{UINT32_MAX, 0}).first->second;
-    if (known.input != UINT32_MAX) return known;
-    const auto strong = std::find_if(definitions.begin(), definitions.end(),
-                                     [this](place one) { return at(one).binding == symbol_binding::strong; });
-    return known = strong == definitions.end() ? definitions.front() : *strong;
+           definitions_.find(one.name) == nullptr;
   }
 
   result<void> compare(place here, place there) const {
@@ -203,7 +193,7 @@ class symbol_graph {
       return differ(cat({"a ", to_string(one.kind)}), cat({"a ", to_string(other.kind)}));
     }
     if (one.kind == symbol_kind::function && other.kind == symbol_kind::function && !one.signature.empty() &&
-        !other.signature.empty() && !may_be_same(one.signature, other.signature)) {
+        !other.signature.empty() && one.signature != other.signature) {
       return differ(signature_text(one.signature), signature_text(other.signature));
     }
     if (one.managed != other.managed) return one.managed ? differ("managed", "not") : differ("not managed", "managed");
@@ -214,35 +204,30 @@ class symbol_graph {
     return {};
   }
 
-  void spread(std::vector<place> pending) {
+  void spread(vector<place> pending) {
     while (!pending.empty()) {
-      const place here = pending.back();
-      pending.pop_back();
+      const place here = pending.pop_back();
       if (live_[here.input].empty() || live_[here.input][here.index]) continue;
       const symbol_table::node& one = at(here);
-      const auto found = one.binding == symbol_binding::local ? definitions_.end() : definitions_.find(one.name);
-      if (found != definitions_.end()) {
-        const place winner = winner_of(found->second);
+      const definitions* found = one.binding == symbol_binding::local ? nullptr : definitions_.find(one.name);
+      if (found != nullptr && found->is_strong) {
+        pending.push_back(found->winner);
+        // The linker never reads a weak definition that comes after the strong one.
+        if (one.defined && found->winner.input < here.input) continue;
+      } else if (found != nullptr && expanded_.add(one.name)) {
         // Among weak definitions the linker picks by register count, so any of them may be the one.
-        if (at(winner).binding == symbol_binding::strong) {
-          pending.push_back(winner);
-          // The linker never reads a weak definition that comes after the strong one.
-          if (one.defined && winner.input < here.input) continue;
-        } else if (expanded_.insert(&found->second).second) {
-          pending.insert(pending.end(), found->second.begin(), found->second.end());
-        }
+        pending.append(found->all.begin(), found->all.end());
       }
       live_[here.input][here.index] = true;
       for (const std::uint32_t used : one.uses) pending.push_back({here.input, used});
     }
   }
 
-  std::vector<named_table> inputs_;
-  std::unordered_map<std::string_view, std::vector<place>> definitions_;
-  mutable std::unordered_map<const void*, place> winners_;
-  std::unordered_set<const void*> expanded_;
-  std::vector<std::vector<bool>> live_;
-  std::vector<place> undefined_;
+  vector<named_table> inputs_;
+  hash_map<definitions> definitions_;
+  hash_set expanded_;  // the names whose weak definitions were all followed
+  vector<vector<bool>> live_;
+  vector<place> undefined_;
 };
 
 }  // namespace detail

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <initializer_list>
-#include <memory>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "jitweld/link/capabilities.hpp"
@@ -60,20 +60,19 @@ class basic_linker {
   basic_linker() : basic_linker(linker_config{}) {}
   explicit basic_linker(linker_config config, typename policies::probe probe = {},
                         const typename policies::backend& backend = {}) {
-    auto built = std::make_shared<detail::pipeline>();
-    built->config = std::move(config);
-    built->kinds = policies::kinds;
-    built->probe = [probe = std::move(probe)](const detector& installed) { return probe.probe(installed); };
-    built->is_fixed = policies::is_fixed;
+    detail::pipeline built;
+    built.config = std::move(config);
+    built.kinds = policies::kinds;
+    built.probe = [probe = std::move(probe)](const detector& installed) { return probe.probe(installed); };
+    built.is_fixed = policies::is_fixed;
     auto add = [&built](const auto& one) {
       using One = std::decay_t<decltype(one)>;
       if constexpr (!policies::is_fixed || always_uses<One>)
-        built->routes.push_back(std::make_unique<detail::route_to<One>>(one));
+        built.routes.push_back(detail::shared<const detail::route>(new detail::route_to<One>(one)));
     };
     detail::for_each_backend(backend, add);
-    if constexpr (policies::kinds.has(code_kind::cuda_source))
-      built->compile_source = &detail::source_compiler::compile;
-    pipeline_ = std::move(built);
+    if constexpr (policies::kinds.has(code_kind::cuda_source)) built.compile_source = &detail::source_compiler::compile;
+    pipeline_ = detail::share(std::move(built));
   }
 
   result<linked_image> link(const inputs& code, const link_options& options = {}) const {
@@ -107,7 +106,7 @@ class basic_linker {
   result<std::vector<arch>> supported_targets() const { return detail::supported_targets(*pipeline_); }
 
  private:
-  std::shared_ptr<const detail::pipeline> pipeline_;
+  detail::shared<const detail::pipeline> pipeline_;
 };
 
 JITWELD_END

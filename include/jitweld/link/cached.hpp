@@ -1,24 +1,23 @@
 // Putting a step of a link behind the cache.
 #pragma once
 
-#include <functional>
-#include <string>
+#include <string_view>
 
 #include "jitweld/link/job.hpp"
 
 JITWELD_BEGIN
 namespace detail {
 
-// What `make` gives, or what it gave for this key before. Without `key` it just runs.
+// What `make` gives, or what it gave for this key before. With an empty key it just runs.
 template <class Value>
-result<Value> cached(const linker_config& config, const std::optional<cache_key>& key, std::string_view subject,
-                     const cancellation& cancel, const std::function<result<Value>()>& make,
+result<Value> cached(const linker_config& config, const cache_key& key, std::string_view subject,
+                     const cancellation& cancel, function_ref<result<Value>()> make,
                      void (*write)(encoder&, const Value&), Value (*read)(decoder&)) {
-  const std::shared_ptr<cache_state>& store = access::state(config.cache);
-  if (!store || !key) return make();
+  const shared<cache_state>& store = access::state(config.cache);
+  if (!store || key.empty()) return make();
   bool made = false;
   const result<bytes> stored = store->fetch(
-      *key,
+      key,
       [&]() -> result<bytes> {
         made = true;
         const result<Value> fresh = make();
@@ -34,45 +33,6 @@ result<Value> cached(const linker_config& config, const std::optional<cache_key>
   if (!in.finished()) return make();
   if (!made && config.events) config.events({event_kind::cache_hit, subject});
   return value;
-}
-
-// Names the exact build of a file, without its path. Empty if it cannot be read.
-// Without a build ID it is digested once, and that is remembered by its inode, size and times.
-inline std::string build_of(const linker_config& config, const std::string& path, const std::string& build_id) {
-  if (!build_id.empty()) return "id " + build_id;
-  const std::shared_ptr<cache_state>& store = access::state(config.cache);
-  const os::file_status file = os::status_of(path);
-  if (!store || !file.is_regular) return {};
-  encoder key;
-  key.text("digest").text(path).number(file.device).number(file.inode).number(file.size);
-  key.number(file.modified_ns).number(file.changed_ns);
-  const auto digest = [&path]() -> result<bytes> {
-    const result<bytes> content = os::read_file(path);
-    if (!content) return content.error();
-    return bytes(cat({content->size(), " ", hex(hash(content->view())), hex(hash(content->view(), 1))}));
-  };
-  const result<bytes> known = store->fetch({key.take(), {}}, digest, {}, false);
-  return known ? std::string(known->view()) : "";
-}
-
-inline std::string build_of(const linker_config& config, const found_tool& found) {
-  const std::string file = found.version ? build_of(config, found.path, found.build_id) : "";
-  // The file may be a script that starts the real program.
-  return file.empty() ? file : file + found.banner;
-}
-
-// A flag that names a file, or has an effect besides the output, makes a result depend on more than its key.
-inline bool reaches_outside(const std::vector<std::string>& flags) {
-  for (const std::string& flag : flags) {
-    for (const std::string_view sign :
-         {"options-file", "-optf", "controls", "include", "pch", "trace", "-time", "/", "\\"}) {
-      if (contains(flag, sign)) return true;
-    }
-    if (!starts_with(flag, "-") && !leading_number(flag)) return true;
-    if (starts_with(flag, "-I") || starts_with(flag, "-L") || starts_with(flag, "--lib")) return true;
-    if (starts_with(flag, "-l") && flag != "-lineinfo") return true;
-  }
-  return false;
 }
 
 }  // namespace detail

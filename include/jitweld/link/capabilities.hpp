@@ -2,6 +2,8 @@
 #pragma once
 
 #include <algorithm>
+#include <cstddef>
+#include <optional>
 #include <vector>
 
 #include "jitweld/link/engine.hpp"
@@ -10,6 +12,7 @@ JITWELD_BEGIN
 namespace detail {
 
 inline result<environment> environment_of(const pipeline& linker) {
+  if (result<environment> settings = settings_of(linker); !settings) return settings;
   return linker.probe([&linker] {
     environment env;
     env.driver = find_driver(linker.config.toolchain).version;
@@ -22,7 +25,10 @@ inline result<bool> needs_mvc(const pipeline& linker) {
   const result<environment> env = environment_of(linker);
   if (!env) return env.error();
   if (env->mvc != mvc_mode::automatic) return env->mvc == mvc_mode::on;
-  return env->driver && std::max({env->nvjitlink, env->ptxas, env->nvlink, env->ptxcompiler}) > env->driver;
+  for (const std::optional<cuda_version>& version : {env->nvjitlink, env->ptxas, env->nvlink, env->ptxcompiler}) {
+    if (env->driver && version && *version > *env->driver) return true;
+  }
+  return false;
 }
 
 struct willing_route {
@@ -31,14 +37,14 @@ struct willing_route {
 };
 
 // The routes that would take one PTX for this target, given a context; or why there is none.
-inline result<std::vector<willing_route>> routes_for_ptx(const pipeline& linker, environment env,
-                                                         std::optional<arch> target) {
+inline result<vector<willing_route>> routes_for_ptx(const pipeline& linker, environment env,
+                                                    std::optional<arch> target) {
   env.has_context = true;
   needs link;
   link.kinds = {code_kind::ptx};
   link.target = target;
-  std::vector<willing_route> willing;
-  std::vector<verdict> answers;
+  vector<willing_route> willing;
+  vector<verdict> answers;
   for (const auto& way : linker.routes) {
     if (!is_selected(linker, *way, env.backend)) continue;
     answers.push_back(way->serve(env, link));
@@ -63,9 +69,9 @@ inline ptx_isa ask_newest_isa(const pipeline& linker, const willing_route& one) 
 }
 
 inline result<ptx_isa> max_ptx_isa(const pipeline& linker) {
-  const result<environment> env = settings_of(linker) ? environment_of(linker) : settings_of(linker);
+  const result<environment> env = environment_of(linker);
   if (!env) return env.error();
-  const result<std::vector<willing_route>> willing = routes_for_ptx(linker, *env, std::nullopt);
+  const result<vector<willing_route>> willing = routes_for_ptx(linker, *env, std::nullopt);
   if (!willing) return willing.error();
   ptx_isa newest{};
   for (const willing_route& one : *willing) newest = std::max(newest, ask_newest_isa(linker, one));
@@ -73,7 +79,7 @@ inline result<ptx_isa> max_ptx_isa(const pipeline& linker) {
 }
 
 inline result<std::vector<arch>> supported_targets(const pipeline& linker) {
-  const result<environment> env = settings_of(linker) ? environment_of(linker) : settings_of(linker);
+  const result<environment> env = environment_of(linker);
   if (!env) return env.error();
   if (auto any = routes_for_ptx(linker, *env, std::nullopt); !any) return any.error();
   std::vector<arch> targets;

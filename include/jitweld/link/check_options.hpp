@@ -2,6 +2,8 @@
 #pragma once
 
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "jitweld/core/options.hpp"
@@ -11,13 +13,12 @@
 JITWELD_BEGIN
 namespace detail {
 
-inline result<void> check_words(std::string_view option, const std::vector<std::string>& words,
-                                std::string_view banned) {
+inline result<void> check_words(std::string_view option, const std::vector<std::string>& words) {
   for (const std::string& word : words) {
     if (word.empty()) return fail(error_kind::bad_option, {"the option ", option, " holds an empty word. Remove it."});
-    if (word.find('\0') == npos && word.find_first_of(banned) == npos) continue;
+    if (word.find('\0') == npos) continue;
     return fail(error_kind::bad_option, {"the option ", option, " holds '", word.c_str(),
-                                         "', which has a NUL or a separator. Give each word on its own."});
+                                         "', which goes on past a NUL. Give each word on its own."});
   }
   return {};
 }
@@ -46,21 +47,24 @@ inline result<void> check_raw_flag(std::string_view list, std::string_view flag)
   return {};
 }
 
+inline result<void> check_raw_flags(std::string_view list, const std::vector<std::string>& flags) {
+  if (auto good = check_words(list, flags); !good) return good;
+  for (const std::string& flag : flags) {
+    if (auto good = check_raw_flag(list, flag); !good) return good;
+  }
+  return {};
+}
+
 inline result<link_options> checked_options(link_options options) {
   // Under a staged backend the linker compiles no PTX, so these must go to the compiler.
   for (const std::string& flag : std::exchange(options.linker_flags, {})) {
     const bool for_ptxas = starts_with(flag, "-Xptxas=");
     (for_ptxas ? options.ptxas_flags : options.linker_flags).emplace_back(for_ptxas ? after(flag, "=") : flag);
   }
-  for (const auto& [list, flags] :
-       {std::pair("ptxas_flags", &options.ptxas_flags), std::pair("linker_flags", &options.linker_flags)}) {
-    if (auto good = check_words(list, *flags, ""); !good) return good.error();
-    for (const std::string& flag : *flags) {
-      if (auto good = check_raw_flag(list, flag); !good) return good.error();
-    }
-  }
-  if (auto good = check_words("kernels", options.kernels, ""); !good) return good.error();
-  if (auto good = check_words("variables", options.variables, ""); !good) return good.error();
+  if (auto good = check_raw_flags("ptxas_flags", options.ptxas_flags); !good) return good.error();
+  if (auto good = check_raw_flags("linker_flags", options.linker_flags); !good) return good.error();
+  if (auto good = check_words("kernels", options.kernels); !good) return good.error();
+  if (auto good = check_words("variables", options.variables); !good) return good.error();
   if (options.max_registers > 255) {
     return fail(error_kind::bad_option,
                 {"max_registers is ", options.max_registers, ". Give at most 255, or 0 for no limit."});
@@ -85,21 +89,18 @@ inline void note_special_options(const link_options& options, needs& link) {
 // The options in use that cannot change code of this kind, which is already compiled that far.
 inline std::vector<std::string> options_missing(const link_options& options, code_kind kind) {
   std::vector<std::string> names;
-  const auto add_if = [&names](bool used, const char* name) {
-    if (used) names.emplace_back(name);
-  };
   // nvJitLink takes this one for LTO-IR, but the choice was made when the IR was compiled.
-  add_if(options.precise_sqrt.has_value(), "precise_sqrt");
+  add_if(names, options.precise_sqrt.has_value(), "precise_sqrt");
   if (kind == code_kind::ltoir) return names;
-  add_if(options.ftz.has_value(), "ftz");
-  add_if(options.precise_division.has_value(), "precise_division");
-  add_if(options.fma.has_value(), "fma");
+  add_if(names, options.ftz.has_value(), "ftz");
+  add_if(names, options.precise_division.has_value(), "precise_division");
+  add_if(names, options.fma.has_value(), "fma");
   if (kind == code_kind::ptx) return names;
-  add_if(options.max_registers != 0, "max_registers");
-  add_if(!options.optimize, "optimize");
-  add_if(options.debug, "debug");
-  add_if(options.line_info, "line_info");
-  add_if(!options.ptxas_flags.empty(), "ptxas_flags");
+  add_if(names, options.max_registers != 0, "max_registers");
+  add_if(names, !options.optimize, "optimize");
+  add_if(names, options.debug, "debug");
+  add_if(names, options.line_info, "line_info");
+  add_if(names, !options.ptxas_flags.empty(), "ptxas_flags");
   return names;
 }
 

@@ -1,6 +1,8 @@
 // What a probe, a backend and a compiler must offer. docs/policies.md describes each member.
 #pragma once
 
+#include <cstddef>
+#include <initializer_list>
 #include <string>
 #include <string_view>
 #include <type_traits>

@@ -1,12 +1,15 @@
 // JITWELD_DUMP: a folder with a link's inputs and a script that replays it on the command line.
 #pragma once
 
+#include <algorithm>
+#include <cstddef>
 #include <cstring>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "jitweld/code/closure.hpp"
-#include "jitweld/core/options.hpp"
 
 JITWELD_BEGIN
 namespace detail {
@@ -25,9 +28,6 @@ inline std::string safe_file_name(std::string_view name) {
 
 inline std::vector<std::string> command_line_of(const link_options& options, arch target) {
   std::vector<std::string> words{"--arch", to_string(target)};
-  const auto add_if = [&words](bool used, const char* flag) {
-    if (used) words.emplace_back(flag);
-  };
   const auto add_each = [&words](const char* flag, const std::vector<std::string>& values) {
     for (const std::string& value : values) append(words, {flag, value});
   };
@@ -42,15 +42,15 @@ inline std::vector<std::string> command_line_of(const link_options& options, arc
   add_each("--variable", options.variables);
   add_each("--ptxas-flag", options.ptxas_flags);
   add_each("--linker-flag", options.linker_flags);
-  add_if(options.remove_unused_variables, "--remove-unused-variables");
-  add_if(!options.optimize, "--no-optimize");
-  add_if(options.debug, "--debug");
-  add_if(options.line_info, "--lineinfo");
-  add_if(options.lower_ptx, "--lower-ptx");
-  add_if(options.lto, "--lto");
-  add_if(options.lto_only, "--lto-only");
-  add_if(options.verbose, "--verbose");
-  add_if(options.time, "--time");
+  add_if(words, options.remove_unused_variables, "--remove-unused-variables");
+  add_if(words, !options.optimize, "--no-optimize");
+  add_if(words, options.debug, "--debug");
+  add_if(words, options.line_info, "--lineinfo");
+  add_if(words, options.lower_ptx, "--lower-ptx");
+  add_if(words, options.lto, "--lto");
+  add_if(words, options.lto_only, "--lto-only");
+  add_if(words, options.verbose, "--verbose");
+  add_if(words, options.time, "--time");
   add_switch("ftz", options.ftz);
   add_switch("precise-division", options.precise_division);
   add_switch("precise-sqrt", options.precise_sqrt);
@@ -66,12 +66,12 @@ class link_dump {
 
   // Each call adds its files and rewrites the script. So a source is replayed only if it did not compile; otherwise
   // its output is, which needs no headers.
-  void write(const std::vector<listed_input>& inputs, const link_options& options, arch target) {
+  void write(const vector<listed_input>& inputs, const link_options& options, arch target) {
     if (folder_.empty()) return;
     std::vector<std::string> words = command_line_of(options, target);
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       const input& code = *inputs[i].code;
-      const std::string extension = cat({".", after(default_name(code.kind, 0), ".")});
+      const std::string_view extension = extension_of(code.kind);
       std::string file = cat({i + 1, "-", safe_file_name(os::file_name_of(inputs[i].name))});
       if (!ends_with(file, extension)) file += extension;
       put(file, code.content.view());

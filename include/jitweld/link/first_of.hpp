@@ -2,9 +2,8 @@
 #pragma once
 
 #include <tuple>
-#include <utility>
 
-#include "jitweld/link/contracts.hpp"
+#include "jitweld/core/config.hpp"
 
 JITWELD_BEGIN
 

@@ -1,8 +1,8 @@
 // What a linker is given, and what it hands to its backend or compiler.
 #pragma once
 
-#include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "jitweld/cache/cache.hpp"
@@ -28,8 +28,8 @@ struct ptx_module;
 struct link_unit {
   std::string name;
   code_kind kind = code_kind::ptx;
-  bytes content;  // PTX is ASCII, and a NUL follows it
-  std::shared_ptr<const detail::ptx_module> parsed;
+  bytes content;                                    // PTX is ASCII, and a NUL follows it
+  detail::shared<const detail::ptx_module> parsed;  // private to jitweld; null in a unit that you make
 };
 
 struct link_job {

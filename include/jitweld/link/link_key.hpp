@@ -1,12 +1,11 @@
 // The cache key of a whole link, and what is stored under it.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
 #include "jitweld/code/encoding.hpp"
-#include "jitweld/link/cached.hpp"
+#include "jitweld/link/identity.hpp"
 #include "jitweld/link/routing.hpp"
 
 JITWELD_BEGIN
@@ -25,13 +24,13 @@ struct link_attempt {
   static link_attempt read(decoder& in) { return {decode_product(in), in.texts()}; }
 };
 
-// Unset when the link must not be cached. The driver and the number of threads change no output, and are left out.
-inline std::optional<cache_key> key_of(const routing& chosen, const link_job& job) {
+// Empty when the link must not be cached. The driver and the number of threads change no output, and are left out.
+inline cache_key key_of(const routing& chosen, const link_job& job) {
   const link_options& options = job.options;
-  if (!job.config.cache.enabled() || chosen.way == nullptr) return std::nullopt;
-  if (reaches_outside(options.ptxas_flags) || reaches_outside(options.linker_flags)) return std::nullopt;
+  if (!job.config.cache.enabled() || chosen.way == nullptr) return {};
+  if (reaches_outside(options.ptxas_flags) || reaches_outside(options.linker_flags)) return {};
   const std::string tools = chosen.way->identity(job.config);
-  if (tools.empty()) return std::nullopt;
+  if (tools.empty()) return {};
 
   encoder fields;
   fields.text("link").text(chosen.way->name).text(tools).text(to_string(job.target)).choice(options.output);

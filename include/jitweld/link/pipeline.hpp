@@ -2,8 +2,9 @@
 #pragma once
 
 #include <functional>
-#include <memory>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "jitweld/code/compiled_source.hpp"
@@ -65,8 +66,8 @@ struct pipeline {
   kind_set kinds;
   std::function<result<environment>(const detector&)> probe;
   bool is_fixed = false;
-  std::vector<std::unique_ptr<const route>> routes;
-  result<compiled_source> (*compile_source)(const source_request&) = nullptr;  // null without cuda_source
+  vector<shared<const route>> routes;
+  result<source_product> (*compile_source)(const source_request&) = nullptr;  // null without cuda_source
 };
 
 }  // namespace detail

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <algorithm>
+#include <cstddef>
 #include <optional>
 #include <string>
-#include <vector>
+#include <utility>
 
+#include "jitweld/link/ask_route.hpp"
 #include "jitweld/link/check_options.hpp"
 #include "jitweld/link/prepare.hpp"
 #include "jitweld/plan/refusal.hpp"
@@ -29,51 +31,9 @@ struct routing {
   environment env;
   needs link;
   culprits inputs;
-  std::vector<chosen_unit> units;
+  vector<chosen_unit> units;
   std::optional<ptx_isa> lower_to;
 };
-
-// Whether JITWELD_BACKEND lets this route be used: the route of that name, or else those with it in their name.
-inline bool is_selected(const pipeline& linker, const route& way, std::string_view backend) {
-  const bool has_exact =
-      std::any_of(linker.routes.begin(), linker.routes.end(), [backend](auto& one) { return one->name == backend; });
-  return has_exact ? way.name == backend : contains(way.name, backend);
-}
-
-// What the probe says without looking at the machine: its errors and its settings.
-inline result<environment> settings_of(const pipeline& linker) {
-  result<environment> settings = linker.probe([] { return environment{}; });
-  if (!settings) return settings;
-  std::vector<std::string> names;
-  for (const auto& way : linker.routes) {
-    if (is_selected(linker, *way, settings->backend)) return settings;
-    names.emplace_back(way->name);
-  }
-  return fail(error_kind::bad_option, {"JITWELD_BACKEND is '", settings->backend, "', and this linker has only: ",
-                                       join(names, "; "), ". Name one of those, or auto."});
-}
-
-// Asks a route under the probe's environment, then under the real one: a probe's word alone must not put an input
-// before a tool that cannot take it. `env` becomes the environment of the answer.
-inline verdict ask_route(const pipeline& linker, const route& way, const environment& settings, const needs& link,
-                         environment& env) {
-  env = settings;
-  if (!is_selected(linker, way, settings.backend))
-    return {reason::not_selected, tool::driver, {}, "another backend was asked for"};
-  if (const verdict early = way.serve(settings, link); early.why == reason::too_small) return early;
-
-  environment real = way.installed(linker.config.toolchain);
-  const result<environment> probed = linker.probe([&real] { return real; });
-  if (probed && !linker.is_fixed) {
-    env = *probed;
-    if (const verdict answer = way.serve(env, link); !answer) return answer;
-    real.driver = probed->driver;
-  }
-  real.mvc = settings.mvc;
-  real.backend = settings.backend;
-  env = real;
-  return way.serve(env, link);
-}
 
 class router {
  public:
@@ -90,17 +50,17 @@ class router {
   }
 
   // Records each answer in `plan`. A lone finished cubin gets no `way`: it needs none.
-  result<routing> choose(const std::vector<prepared_unit>& units, link_plan& plan) {
+  result<routing> choose(const vector<prepared_unit>& units, link_plan& plan) {
     routing plain;
     if (auto selected = select(units, {}, plain); !selected) return selected.error();
     if (units.size() == 1 && units[0].entries[0].record.empty() && !plain.units[0].code.relocatable) {
       return pass_through(std::move(plain), plan);
     }
 
-    std::vector<routing> tried;
+    vector<routing> tried;
     result<void> readable;
     const decision choice = decide(linker_.routes.size(), [&](std::size_t index) {
-      routing& next = tried.emplace_back();
+      routing& next = tried.push_back({});
       next.way = linker_.routes[index].get();
       if (readable) readable = consider(units, next);
       if (readable) plan.considered.push_back({std::string(next.way->name), next.answer.level(), report(next)});
@@ -137,7 +97,7 @@ class router {
     return plain;
   }
 
-  result<void> consider(const std::vector<prepared_unit>& units, routing& next) {
+  result<void> consider(const vector<prepared_unit>& units, routing& next) {
     const auto ask = [&] { next.answer = ask_route(linker_, *next.way, settings_, next.link, next.env); };
     entry_limits limits{next.way->kinds, never};
     if (auto selected = select(units, limits, next); !selected) return selected;
@@ -163,8 +123,8 @@ class router {
     return {};
   }
 
-  result<void> select(const std::vector<prepared_unit>& units, const entry_limits& limits, routing& into) {
-    into.units.clear();
+  result<void> select(const vector<prepared_unit>& units, const entry_limits& limits, routing& into) {
+    into.units = {};
     into.link = {};
     into.link.target = target_;
     into.link.inputs = units.size();
@@ -219,45 +179,6 @@ class router {
   arch target_;
   entry_opener opener_;
 };
-
-// What a caller should hear about a route that works.
-inline std::vector<diagnostic> route_warnings(const routing& chosen, const link_options& options, arch target) {
-  std::vector<diagnostic> notes;
-  const bool lto = chosen.link.kinds.has(code_kind::ltoir);
-  if (chosen.answer.level() == support::unguaranteed) {
-    notes.push_back(warning({}, {refusal_error(chosen.answer, chosen.env, chosen.link, chosen.inputs, {}).message()}));
-  }
-  if (chosen.way != nullptr && (lto || chosen.link.kinds.has(code_kind::ptx))) {
-    const std::string_view fault = known_fault(chosen.answer.who, chosen.answer.version, target);
-    if (!fault.empty())
-      notes.push_back(warning({}, {tool_text(chosen.answer.who, chosen.answer.version), " may be faulty: ", fault}));
-  }
-  if (chosen.way == nullptr && !chosen.link.linker_option.empty()) {
-    notes.push_back(
-        warning(chosen.inputs.cubin, {"it is already linked, so this cannot reach it: ", chosen.link.linker_option}));
-  }
-  if (!lto && (options.lto || options.split_compile || options.split_compile_extended)) {
-    notes.push_back(warning({}, {"this link uses no LTO-IR, so the options for LTO have no effect"}));
-  }
-  if (options.output == output_kind::ptx && chosen.env.driver && chosen.answer.version > *chosen.env.driver) {
-    notes.push_back(
-        warning({}, {"the PTX is newer than ", tool_text(tool::driver, *chosen.env.driver), ", which cannot load it"}));
-  }
-  for (const chosen_unit& one : chosen.units) {
-    const std::string& name = one.unit->name;
-    if (chosen.lower_to && one.code.kind == code_kind::ptx && one.code.ptx_version > *chosen.lower_to) {
-      notes.push_back(warning(name, {"its PTX ISA is lowered from ", one.code.ptx_version, " to ", *chosen.lower_to}));
-    }
-    if (one.kind() == code_kind::fatbin) {
-      notes.push_back(warning(name, {"it could not be unpacked, so it was not checked; install libzstd and liblz4"}));
-    }
-    const std::vector<std::string> missing = options_missing(options, one.code.kind);
-    if (missing.empty() || one.unit->from_source || one.unit->hidden) continue;
-    notes.push_back(
-        warning(name, {"it is already ", to_string(one.code.kind), " code, so this cannot reach it: ", join(missing)}));
-  }
-  return notes;
-}
 
 }  // namespace detail
 

@@ -1,56 +1,19 @@
 // Deciding which runtime libraries a link needs, the vendor's libcudadevrt.a among them.
 #pragma once
 
-#include <algorithm>
+#include <cstddef>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
-#include "jitweld/link/checked_link.hpp"
+#include "jitweld/inspect/read_symbols.hpp"
+#include "jitweld/link/device_runtime.hpp"
+#include "jitweld/link/diagnose.hpp"
+#include "jitweld/link/prepare.hpp"
 
 JITWELD_BEGIN
 namespace detail {
-
-inline constexpr const char* device_runtime_name = "cudadevrt";
-
-inline bool is_device_runtime_symbol(std::string_view name) {
-  return starts_with(name, "__cudaCDP") ||
-         (starts_with(name, "cuda") && name.size() > 4 && name[4] >= 'A' && name[4] <= 'Z');
-}
-
-inline cuda_version producer_of(const input& archive) {
-  const result<outline> found = read_outline(archive.name, archive.content);
-  if (!found || found->units.empty()) return never;
-  for (const entry& one : found->units[0].entries) {
-    if (one.kind == code_kind::ptx) return first_release_with(one.ptx_version).value_or(never);
-  }
-  return {};
-}
-
-// The one from the toolkit of the tool that links; failing that, the newest that is no newer.
-inline result<library_ptr> find_device_runtime(const toolchain& tools, cuda_version linker,
-                                               std::string_view needed_for) {
-  search_roots roots = roots_of(tools);
-  for (const std::string& path : access::state(tools)->found_paths()) {
-    if (!roots.exclusive) roots.preferred.insert(roots.preferred.begin(), root_of(path));
-  }
-  std::optional<archive> best;
-  cuda_version best_version{};
-  for (const std::string& path : files_under(roots.all(), os::library_folders(), os::device_runtime_library)) {
-    const result<bytes> content = os::read_file(path);
-    if (!content) continue;
-    const archive candidate(os::device_runtime_library, *content);
-    const cuda_version version = producer_of(*input_of(candidate));
-    if (!best || (version <= linker && (best_version > linker || version > best_version))) {
-      best = candidate;
-      best_version = version;
-    }
-    if (best_version == linker) break;
-  }
-  if (best) return access::state(runtime_library(device_runtime_name, {*best}));
-  return fail(error_kind::tool_missing,
-              {needed_for, " needs ", os::device_runtime_library, ", which was not found in: ", join(roots.all()),
-               ". Install conda's cuda-cudart-static or pip's nvidia-cuda-runtime, or give it as an input."});
-}
 
 // Opens runtime libraries into a closure, each once.
 class runtime_resolver {
@@ -64,11 +27,8 @@ class runtime_resolver {
       const listed_input input = all_.inputs()[i];
       for (const std::string& name : input.code->needed_libraries) {
         if (is_listed(all_.opened(), name)) continue;
-        const std::vector<library_ptr> closed = unopened();
-        const auto found =
-            std::find_if(closed.begin(), closed.end(), [&name](auto& one) { return one->runtime_name == name; });
-        if (found != closed.end()) {
-          if (auto opened = all_.open(*found); !opened) return opened;
+        if (const library_ptr found = unopened_named(name)) {
+          if (auto opened = all_.open(found); !opened) return opened;
         } else if (name == device_runtime_name) {
           marked_for_device_runtime_ = input.name;
         } else {
@@ -81,59 +41,75 @@ class runtime_resolver {
   }
 
   // The libraries to add for these undefined names; none if nothing can help.
-  result<std::vector<library_ptr>> suppliers(const std::vector<std::string>& names, cuda_version linker) const {
-    std::vector<library_ptr> found;
-    if (!is_listed(all_.opened(), device_runtime_name) && !marked_for_device_runtime_.empty()) {
-      const result<library_ptr> library =
-          find_device_runtime(linker_.config.toolchain, linker, marked_for_device_runtime_);
-      if (!library) return library.error();
-      found.push_back(*library);
-    }
-    if (names.empty() || !found.empty()) return found;
+  result<vector<library_ptr>> suppliers(const std::vector<std::string>& names, cuda_version linker) const {
+    const bool has_device_runtime = is_listed(all_.opened(), device_runtime_name);
+    if (!has_device_runtime && !marked_for_device_runtime_.empty())
+      return device_runtime(linker, marked_for_device_runtime_);
+    offers known = offers_for(names);
+    if (names.empty() || !known.found.empty()) return std::move(known.found);
 
-    std::vector<library_ptr> unreadable;
-    std::vector<std::string> left = names;
-    for (const library_ptr& library : unopened()) {
-      const std::optional<std::vector<std::string>> offered = symbols_of(library);
-      if (!offered || is_listed(names, any_name)) unreadable.push_back(library);
-      const auto rest =
-          std::remove_if(left.begin(), left.end(), [&](auto& name) { return offered && is_listed(*offered, name); });
-      if (rest != left.end()) found.push_back(library);
-      left.erase(rest, left.end());
+    std::string launcher;
+    for (const std::string& name : known.left) {
+      if (launcher.empty() && is_device_runtime_symbol(name)) launcher = quoted_symbol(name);
     }
-    if (!found.empty()) return found;
-    const auto launches = std::find_if(left.begin(), left.end(), is_device_runtime_symbol);
-    const bool may_launch = launches != left.end() || (unreadable.empty() && is_listed(left, any_name));
-    if (!may_launch || is_listed(all_.opened(), device_runtime_name)) return unreadable;
-    const result<library_ptr> library =
-        find_device_runtime(linker_.config.toolchain, linker, launches == left.end() ? "" : quoted_symbol(*launches));
-    if (library) return std::vector<library_ptr>{*library};
-    if (launches != left.end() && unreadable.empty()) return library.error();
-    return unreadable;
+    const bool may_launch = !launcher.empty() || (known.unreadable.empty() && is_listed(known.left, any_name));
+    if (!may_launch || has_device_runtime) return std::move(known.unreadable);
+    result<vector<library_ptr>> library = device_runtime(linker, launcher);
+    if (library || (!launcher.empty() && known.unreadable.empty())) return library;
+    return std::move(known.unreadable);
   }
 
   // The libraries that define what a finished link left to the driver, such as malloc.
-  std::vector<library_ptr> replacements(const bytes& cubin) const {
-    std::vector<library_ptr> found = unopened();
-    if (found.empty()) return found;
+  vector<library_ptr> replacements(const bytes& cubin) const {
+    if (unopened().empty()) return {};
     const result<symbol_table> table = read_cubin_symbols({}, cubin.view());
     std::vector<std::string> left;
     for (std::size_t i = 0; table && i < table->symbols.size(); ++i) {
       const symbol& one = table->symbols[i];
       if (!one.defined && one.binding == symbol_binding::strong && is_code_symbol(one.kind)) left.push_back(one.name);
     }
-    const auto is_idle = [&](const library_ptr& library) {
-      const std::optional<std::vector<std::string>> offered = left.empty() ? std::nullopt : symbols_of(library);
-      return !offered || std::find_first_of(left.begin(), left.end(), offered->begin(), offered->end()) == left.end();
-    };
-    found.erase(std::remove_if(found.begin(), found.end(), is_idle), found.end());
-    return found;
+    return offers_for(left).found;
   }
 
  private:
+  struct offers {
+    vector<library_ptr> found;       // each is the first to define one of the names
+    vector<library_ptr> unreadable;  // these may define any
+    std::vector<std::string> left;   // the names that none was seen to define
+  };
+
+  offers offers_for(const std::vector<std::string>& names) const {
+    offers known{{}, {}, names};
+    if (names.empty()) return known;
+    for (const library_ptr& library : unopened()) {
+      const shared<const hash_set> offered = symbols_of(library);
+      if (!offered || is_listed(names, any_name)) known.unreadable.push_back(library);
+      std::vector<std::string> left;
+      for (const std::string& name : known.left) {
+        if (!offered || !offered->has(name)) left.push_back(name);
+      }
+      if (left.size() != known.left.size()) known.found.push_back(library);
+      known.left = std::move(left);
+    }
+    return known;
+  }
+
+  result<vector<library_ptr>> device_runtime(cuda_version linker, std::string_view needed_for) const {
+    const result<library_ptr> library = find_device_runtime(linker_.config.toolchain, linker, needed_for);
+    if (!library) return library.error();
+    return vector<library_ptr>{*library};
+  }
+
+  library_ptr unopened_named(std::string_view name) const {
+    for (const library_ptr& library : unopened()) {
+      if (library->runtime_name == name) return library;
+    }
+    return nullptr;
+  }
+
   // Of two with one name, the first.
-  std::vector<library_ptr> unopened() const {
-    std::vector<library_ptr> closed;
+  vector<library_ptr> unopened() const {
+    vector<library_ptr> closed;
     std::vector<std::string> taken = all_.opened();
     for (const library_ptr& library : all_.on_demand()) {
       if (is_listed(taken, library->runtime_name)) continue;
@@ -143,25 +119,28 @@ class runtime_resolver {
     return closed;
   }
 
-  // Unset if they cannot be read. A library with a fault counts as such, so the fault shows only if it is needed.
-  std::optional<std::vector<std::string>> symbols_of(const library_ptr& library) const {
-    if (library->is_function) return std::vector<std::string>{library->runtime_name};
+  // Null if they cannot be read. A library with a fault counts as such, so the fault shows only if it is needed.
+  shared<const hash_set> symbols_of(const library_ptr& library) const {
+    hash_set names;
+    if (library->is_function) {
+      names.add(library->runtime_name);
+      return share(std::move(names));
+    }
     closure content;
-    if (!content.open(library)) return std::nullopt;
+    if (!content.open(library)) return nullptr;
     const result<prepared_inputs> prepared = preparing_.prepare(content.inputs(), [] { return false; });
-    if (!prepared) return std::nullopt;
-    std::vector<std::string> names;
+    if (!prepared) return nullptr;
     entry_opener opener;
     for (const prepared_unit& unit : prepared->units) {
       const result<entry> code = select_entry(unit, job_.target, {{code_kind::ptx, code_kind::cubin}, never}, opener);
-      if (!code) return std::nullopt;
-      const result<std::optional<symbol_table>> table = read_symbols(unit.name, *code);
-      if (!table || !*table) return std::nullopt;
+      if (!code) return nullptr;
+      const result<shared<const symbol_table>> table = read_symbols(unit.name, *code);
+      if (!table || !*table) return nullptr;
       for (const symbol& one : (*table)->symbols) {
-        if (one.defined && one.binding != symbol_binding::local) names.push_back(one.name);
+        if (one.defined && one.binding != symbol_binding::local) names.add(one.name);
       }
     }
-    return names;
+    return share(std::move(names));
   }
 
   closure& all_;

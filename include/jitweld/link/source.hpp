@@ -1,17 +1,22 @@
 // CUDA source to PTX, LTO-IR or a cubin, through NVRTC. Only a linker that takes cuda_source refers to this.
 #pragma once
 
+#include <algorithm>
+#include <cstddef>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
-#include "jitweld/code/compiled_source.hpp"
 #include "jitweld/code/encoding.hpp"
 #include "jitweld/inspect/include_scan.hpp"
+#include "jitweld/inspect/symbol.hpp"
 #include "jitweld/inspect/text_file.hpp"
 #include "jitweld/link/cached.hpp"
+#include "jitweld/link/identity.hpp"
 #include "jitweld/link/pipeline.hpp"
-#include "jitweld/link/vendor_log.hpp"
+#include "jitweld/link/vendor_failure.hpp"
 #include "jitweld/plan/refusal.hpp"
 #include "jitweld/vendor/nvrtc.hpp"
 
@@ -21,20 +26,19 @@ namespace detail {
 struct nvrtc_output {
   bytes code;
   std::string log;
-  std::vector<lowered_name> names;
+  vector<lowered_name> names;
 };
 
 class source_compiler {
  public:
-  static result<compiled_source> compile(const source_request& request) {
+  static result<source_product> compile(const source_request& request) {
     source_compiler compiler(request);
     if (auto ready = compiler.read_text(); !ready) return ready.error();
     result<nvrtc_output> made = compiler.run_cached();
     if (!made) return made.error();
     input code{request.output, request.name, made->code, {}, request.source.needed_libraries, request.source.hooks};
     std::vector<diagnostic> warnings = parse_log(made->log, request.name);
-    return compiled_source{make_code(std::move(code)), std::move(made->log), std::move(warnings),
-                           std::move(made->names)};
+    return source_product{share(std::move(code)), std::move(made->log), std::move(warnings), std::move(made->names)};
   }
 
  private:
@@ -81,10 +85,10 @@ class source_compiler {
     const bool to_cubin = request_.output == code_kind::cubin;
     const std::string target = to_string(request_.target);
     std::vector<std::string> flags{"-rdc=true", "-arch=" + (to_cubin ? target : "compute" + target.substr(2))};
-    if (*nvrtc_.version >= cuda(12, 9)) flags.emplace_back("--no-cache");  // its cache initialises the driver
-    if (request_.output == code_kind::ltoir) flags.emplace_back("-dlto");
-    if (options.debug) flags.emplace_back("-G");
-    if (options.line_info && !options.debug) flags.emplace_back("-lineinfo");
+    add_if(flags, *nvrtc_.version >= cuda(12, 9), "--no-cache");  // its cache initialises the driver
+    add_if(flags, request_.output == code_kind::ltoir, "-dlto");
+    add_if(flags, options.debug, "-G");
+    add_if(flags, options.line_info && !options.debug, "-lineinfo");
     const auto add_switch = [&flags](std::string_view name, std::optional<bool> value) {
       if (value) flags.push_back(cat({name, *value ? "=true" : "=false"}));
     };
@@ -94,7 +98,7 @@ class source_compiler {
     add_switch("--fmad", options.fma);
     if (to_cubin) {
       if (options.max_registers != 0) flags.push_back(cat({"--maxrregcount=", options.max_registers}));
-      if (!options.optimize) flags.emplace_back("-Xptxas=-O0");
+      add_if(flags, !options.optimize, "-Xptxas=-O0");
       for (const std::string& flag : options.ptxas_flags) flags.push_back("-Xptxas=" + flag);
     }
     for (const std::string& define : all_.defines) flags.push_back("-D" + define);
@@ -103,9 +107,10 @@ class source_compiler {
     return flags;
   }
 
-  std::optional<cache_key> key() const {
-    if (!request_.config.cache.enabled() || reaches_outside(all_.flags)) return std::nullopt;
-    if (request_.output == code_kind::cubin && reaches_outside(request_.options.ptxas_flags)) return std::nullopt;
+  // Empty when the result must not be cached.
+  cache_key key() const {
+    if (!request_.config.cache.enabled() || reaches_outside(all_.flags)) return {};
+    if (request_.output == code_kind::cubin && reaches_outside(request_.options.ptxas_flags)) return {};
     const std::string build = build_of(request_.config, nvrtc_);
     std::vector<std::string> folders = all_.include_dirs;
     append(folders, {os::directory_of(request_.name), "."});
@@ -114,7 +119,7 @@ class source_compiler {
     scan.add(request_.name, text_);
     scan.add(request_.name, join(all_.defines, "\n") + join(all_.flags, "\n"));
     for (const source_header& header : all_.headers) scan.add(header.name, header.text);
-    if (!scan.complete() || build.empty()) return std::nullopt;
+    if (!scan.complete() || build.empty()) return {};
 
     cache_key key{{}, {text_}};
     encoder fields;
@@ -141,13 +146,13 @@ class source_compiler {
   }
 
   result<nvrtc_output> run_cached() const {
-    const std::optional<cache_key> before = key();
-    std::optional<nvrtc_output> unsettled;
+    const cache_key before = key();
+    result<nvrtc_output> unsettled = cancelled_error();
     const auto make = [&]() -> result<nvrtc_output> {
       result<nvrtc_output> made = run();
-      if (!made || !before || before == key()) return made;
+      if (!made || before.empty() || before == key()) return made;
       // A header changed under the compiler, so the result belongs to no key. Failing keeps it out of the cache.
-      unsettled = std::move(*made);
+      unsettled = std::move(made);
       return cancelled_error();
     };
     const auto write = [](encoder& out, const nvrtc_output& made) {
@@ -156,25 +161,22 @@ class source_compiler {
     const auto read = [](decoder& in) { return nvrtc_output{in.blob(), in.text(), decode_names(in)}; };
     result<nvrtc_output> made =
         cached<nvrtc_output>(request_.config, before, request_.name, request_.options.cancel, make, write, read);
-    if (unsettled) return *unsettled;
+    if (unsettled) return unsettled;
     return made;
   }
 
   // NVRTC's messages do not show this character, which code pasted from a web page often has.
-  error with_typing_hint(const error& failure) const {
+  std::string typing_remedy() const {
     const std::size_t at = text_.view().find("\xC2\xA0");
-    if (at == npos) return failure;
-    return {failure.kind(),
-            cat({failure.message(), " Line ", line_at(text_.view(), at), " has a no-break space: retype it."}),
-            failure.vendor_status(), failure.log(), failure.diagnostics()};
+    return at == npos ? "" : cat({"Line ", line_at(text_.view(), at), " has a no-break space: retype it."});
   }
 
   result<nvrtc_output> run() const {
     const result<nvrtc_api> api = nvrtc_api::open(nvrtc_, request_.output);
     if (!api) return api.error();
     if (request_.config.events) request_.config.events({event_kind::compile_started, request_.name});
-    std::vector<const char*> header_texts;
-    std::vector<const char*> header_names;
+    vector<const char*> header_texts;
+    vector<const char*> header_names;
     for (const source_header& header : all_.headers) {
       header_texts.push_back(header.text.data());
       header_names.push_back(header.name.c_str());
@@ -194,9 +196,9 @@ class source_compiler {
 
     nvrtc_output made{{}, program == nullptr ? "" : api->log.text(program), {}};
     if (status != 0) {
-      return with_typing_hint(vendor_failure(
+      return vendor_failure(
           tool_text(tool::nvrtc, *nvrtc_.version), request_.name, status, made.log, parse_log(made.log, request_.name),
-          status == nvrtc_api::invalid_option ? error_kind::bad_option : error_kind::compile_failed));
+          status == nvrtc_api::invalid_option ? error_kind::bad_option : error_kind::compile_failed, typing_remedy());
     }
     made.code = request_.output == code_kind::ptx ? api->code.text(program) : api->code.binary(program);
     for (const std::string& expression : all_.name_expressions) {

@@ -2,11 +2,12 @@
 // mistake gives one error.
 #pragma once
 
-#include <tuple>
+#include <cstddef>
+#include <string_view>
 #include <type_traits>
-#include <variant>
 
 #include "jitweld/code/kinds.hpp"
+#include "jitweld/link/contracts.hpp"
 #include "jitweld/link/first_of.hpp"
 
 JITWELD_BEGIN

@@ -1,22 +1,27 @@
 // An image loaded for every context, through cuLibrary*.
 #pragma once
 
-#include <list>
-#include <memory>
 #include <mutex>
 #include <string>
+#include <string_view>
+#include <utility>
 
 #include "jitweld/load/loaded_module.hpp"
 
 JITWELD_BEGIN
 namespace detail {
 
+struct context_module {
+  unsigned long long context_id = 0;  // never reused, unlike the context's address
+  shared<const loaded_module> loaded;
+};
+
 struct library_state {
   module_state model;  // for the module of each context
   driver_library_api api;
   CUlib_st* handle = nullptr;
   std::mutex mutex;
-  std::list<std::pair<unsigned long long, loaded_module>> modules;  // by the context's ID, which is never reused
+  vector<context_module> modules;
 
   library_state(module_state for_modules, driver_library_api functions)
       : model(std::move(for_modules)), api(functions) {}
@@ -33,7 +38,15 @@ struct library_state {
 // Move-only and thread-safe. Destroy it before the contexts that in_context() was used in.
 class loaded_library {
  public:
-  loaded_library(detail::access /*key*/, std::unique_ptr<detail::library_state> state) : state_(std::move(state)) {}
+  loaded_library(detail::access /*key*/, const detail::shared<detail::library_state>& state) : state_(state) {}
+  loaded_library(loaded_library&& other) noexcept : state_(other.state_) { other.state_ = nullptr; }
+  loaded_library& operator=(loaded_library&& other) noexcept {
+    if (this != &other) {
+      state_ = other.state_;
+      other.state_ = nullptr;
+    }
+    return *this;
+  }
 
   // A CUkernel, which launches in any context. Each context has its own variables, so an image with hooks is first
   // set up in the current one; call this, or in_context(), in each context before launching there.
@@ -56,22 +69,22 @@ class loaded_library {
     if (next.context == nullptr || state_->api.context_id(next.context, &id) != 0)
       return detail::no_context_error(next.image);
     const std::lock_guard<std::mutex> lock(state_->mutex);
-    for (const auto& [known, loaded] : state_->modules) {
-      if (known == id) return &loaded;
+    for (const detail::context_module& known : state_->modules) {
+      if (known.context_id == id) return known.loaded.get();
     }
     if (const int status = state_->api.in_context(&next.handle, state_->handle); status != 0) {
       return detail::load_error(next.image, next.driver, status);
     }
     result<loaded_module> loaded = detail::set_up(std::move(next));
     if (!loaded) return loaded.error();
-    return &state_->modules.emplace_back(id, std::move(*loaded)).second;
+    return state_->modules.push_back({id, detail::share(std::move(*loaded))}).loaded.get();
   }
 
   // The CUlibrary, which this object still owns.
   CUlib_st* handle() const { return state_->handle; }
 
  private:
-  std::unique_ptr<detail::library_state> state_;
+  detail::shared<detail::library_state> state_;  // never shared; null once moved from
 };
 
 // Needs driver 12.0 and no context. It initialises the driver.
@@ -82,7 +95,7 @@ inline result<loaded_library> load_library(const linked_image& image, const tool
   if (!api) return api.error();
   if (auto started = model->driver.start(); !started) return started.error();
   model->owns_handle = false;
-  auto state = std::make_unique<detail::library_state>(std::move(*model), *api);
+  detail::shared<detail::library_state> state(new detail::library_state(std::move(*model), *api));
   const int status =
       api->load(&state->handle, std::string(image.code().view()).c_str(), nullptr, nullptr, 0, nullptr, nullptr, 0);
   if (status != 0) return detail::load_error(image, state->model.driver, status);

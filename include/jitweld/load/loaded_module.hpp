@@ -1,11 +1,14 @@
 // An image loaded into one context.
 #pragma once
 
-#include <memory>
+#include <cstddef>
 #include <string>
+#include <string_view>
 #include <utility>
+#include <vector>
 
 #include "jitweld/code/linked_image.hpp"
+#include "jitweld/plan/refusal.hpp"
 #include "jitweld/vendor/driver_load_api.hpp"
 
 JITWELD_BEGIN
@@ -30,9 +33,8 @@ struct module_state {
 inline std::string image_text(const linked_image& image) { return image.name().empty() ? "the image" : image.name(); }
 
 inline error no_context_error(const linked_image& image) {
-  return fail(error_kind::no_context, {image_text(image),
-                                       " needs a CUDA context, and none is current on this thread. Make one current "
-                                       "(cuDevicePrimaryCtxRetain and cuCtxSetCurrent, or cudaSetDevice)."});
+  return fail(error_kind::no_context,
+              {image_text(image), " needs a CUDA context, and none is current on this thread. ", make_a_context, "."});
 }
 
 inline error load_error(const linked_image& image, const driver_api& driver, int status) {
@@ -75,12 +77,13 @@ inline std::string symbol_for(const linked_image& image, std::string_view name) 
 class loaded_module {
  public:
   loaded_module(detail::access /*key*/, detail::module_state state)
-      : state_(std::make_unique<detail::module_state>(std::move(state))) {}
-  loaded_module(loaded_module&&) noexcept = default;
+      : state_(new detail::module_state(std::move(state))) {}
+  loaded_module(loaded_module&& other) noexcept : state_(other.state_) { other.state_ = nullptr; }
   loaded_module& operator=(loaded_module&& other) noexcept {
     if (this != &other) {
       unload();
-      state_ = std::move(other.state_);
+      state_ = other.state_;
+      other.state_ = nullptr;
     }
     return *this;
   }
@@ -112,7 +115,7 @@ class loaded_module {
   // If the context is gone, or the driver is shutting down, so is the module, and no hook could use it.
   void unload() noexcept {
     if (!state_ || state_->driver.push_context(state_->context) != 0) return;
-    const std::vector<detail::bound_hooks>& hooks = detail::access::state(state_->image)->hooks;
+    const detail::vector<detail::bound_hooks>& hooks = detail::access::state(state_->image)->hooks;
     while (state_->hooks_run != 0) {
       if (const teardown_hook& teardown = hooks[--state_->hooks_run].hooks->teardown) teardown(*this);
     }
@@ -121,7 +124,7 @@ class loaded_module {
     state_->driver.pop_context(&popped);
   }
 
-  std::unique_ptr<detail::module_state> state_;
+  detail::shared<detail::module_state> state_;  // never shared; null once moved from
 };
 
 namespace detail {
@@ -131,9 +134,8 @@ inline result<loaded_module> set_up(module_state state) {
   loaded_module loaded = access::make<loaded_module>(std::move(state));
   for (const bound_hooks& bound : access::state(loaded.image())->hooks) {
     if (const result<void> done = bound.hooks->setup ? bound.hooks->setup(loaded) : result<void>(); !done) {
-      const error& cause = done.error();
-      return error(cause.kind(), cat({"the setup hook of ", bound.input, " failed: ", cause.message()}),
-                   cause.vendor_status(), cause.log());
+      return reworded(done.error(), done.error().kind(),
+                      {"the setup hook of ", bound.input, " failed: ", done.error().message()});
     }
     ++access::state(loaded)->hooks_run;
   }

@@ -1,66 +1,35 @@
-// Whole files, paths and temporary folders.
+// Reading and writing whole files.
 #pragma once
 
 #include <algorithm>
 #include <cerrno>
 #include <chrono>
+#include <cstddef>
+#include <cstdint>
 #include <cstdio>
 #include <cstring>
 #include <string>
-#include <vector>
+#include <string_view>
+#include <utility>
 
 #include "jitweld/core/bytes.hpp"
 #include "jitweld/core/hash.hpp"
 #include "jitweld/core/limits.hpp"
 #include "jitweld/core/result.hpp"
-#include "jitweld/os/platform.hpp"
+#include "jitweld/os/path.hpp"
 
 JITWELD_BEGIN
 namespace detail::os {
-
-inline std::string directory_of(std::string_view path) {
-  const std::size_t last = path.find_last_of(path_separators);
-  if (last == npos) return ".";
-  const bool is_root = is_absolute(path) && !is_absolute(path.substr(0, last));
-  return std::string(path.substr(0, is_root ? last + 1 : last));
-}
-
-inline std::string file_name_of(std::string_view path) {
-  return std::string(path.substr(path.find_last_of(path_separators) + 1));
-}
-
-// The existing paths under `folder` that match `pattern`, whose components may each hold one *. Highest name first.
-inline std::vector<std::string> glob(const std::string& folder, std::string_view pattern) {
-  std::vector<std::string> paths{folder};
-  for (const std::string_view part : split(pattern, '/')) {
-    std::vector<std::string> deeper;
-    for (const std::string& path : paths) {
-      std::vector<std::string> names{std::string(part)};
-      if (contains(part, "*")) names = list_directory(path + "/");
-      std::sort(names.rbegin(), names.rend());
-      for (const std::string& name : names) {
-        if (!starts_with(name, before(part, "*")) || !ends_with(name, after(part, "*"))) continue;
-        if (std::string next = cat({path, "/", name}); status_of(next).exists) deeper.push_back(std::move(next));
-      }
-    }
-    paths = std::move(deeper);
-  }
-  return paths;
-}
 
 inline result<bytes> read_file(const std::string& path) {
   const auto cannot_read = [&path](int cause) {
     return fail(error_kind::bad_input,
                 {path, " cannot be read: ", std::strerror(cause), ". Check the path and its permissions."});
   };
-  const auto too_large = [&path] {
-    return fail(error_kind::limit_exceeded,
-                {path, " is larger than ", limits::input_bytes >> 20, " MiB, the limit for an input. Split it."});
-  };
   if (contains(path, std::string_view("\0", 1))) return cannot_read(EINVAL);
   const file_status status = status_of(path);
   if (status.is_directory) return cannot_read(EISDIR);
-  if (status.size > limits::input_bytes) return too_large();
+  if (status.size > limits::input_bytes) return too_large(path);
   std::FILE* file = open_to_read(path);
   if (file == nullptr) return cannot_read(errno);
 
@@ -74,7 +43,7 @@ inline result<bytes> read_file(const std::string& path) {
   const int cause = std::ferror(file) != 0 ? errno : 0;
   std::fclose(file);
   if (cause != 0) return cannot_read(cause);
-  if (size > limits::input_bytes) return too_large();
+  if (size > limits::input_bytes) return too_large(path);
   content.resize(size);
   return bytes(std::move(content));
 }
@@ -113,37 +82,6 @@ inline int make_private_directories(const std::string& path) {
   }
   return cause == EEXIST ? 0 : cause;
 }
-
-// A private folder, removed with its files. path() is empty if none could be made.
-class temp_directory {
- public:
-  temp_directory() {
-    for (const std::string& parent : temp_directories()) {
-      std::string path = cat({parent, "/jitweld-", unique_name()});
-      if (!is_absolute(parent) || make_private_directory(path) != 0) continue;
-      path_ = std::move(path);
-      break;
-    }
-  }
-  temp_directory(const temp_directory&) = delete;
-  temp_directory& operator=(const temp_directory&) = delete;
-  ~temp_directory() {
-    if (!path_.empty()) remove_tree(path_);
-  }
-
-  const std::string& path() const { return path_; }
-
- private:
-  // Removing as a file comes first, so that a link is never followed.
-  static void remove_tree(const std::string& folder) {
-    for (const std::string& name : list_directory(folder)) {
-      if (const std::string path = cat({folder, "/", name}); !remove_file(path)) remove_tree(path);
-    }
-    remove_directory(folder);
-  }
-
-  std::string path_;
-};
 
 }  // namespace detail::os
 

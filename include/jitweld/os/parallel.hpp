@@ -3,12 +3,13 @@
 
 #include <algorithm>
 #include <condition_variable>
+#include <cstddef>
 #include <functional>
-#include <memory>
 #include <mutex>
-#include <vector>
+#include <utility>
 
 #include "jitweld/core/executor.hpp"
+#include "jitweld/core/function_ref.hpp"
 #include "jitweld/core/result.hpp"
 #include "jitweld/os/platform.hpp"
 
@@ -20,7 +21,7 @@ inline unsigned jobs_of(const executor& workers) { return workers.jobs != 0 ? wo
 // Runs task(0) to task(count - 1), starting them in that order. After a failure no new task starts, and the failure
 // with the lowest index is returned: all below it have run, so it does not depend on the number of threads.
 inline result<void> parallel_for(const executor& workers, std::size_t count,
-                                 const std::function<result<void>(std::size_t)>& task) {
+                                 function_ref<result<void>(std::size_t)> task) {
   struct progress {
     std::mutex mutex;
     std::condition_variable idle;
@@ -30,8 +31,8 @@ inline result<void> parallel_for(const executor& workers, std::size_t count,
     result<void> outcome;
   };
   // A pool may run this after we have returned; it then finds no work and never touches `task`.
-  const auto state = std::make_shared<progress>();
-  std::function<void()> work = [state, count, &task] {
+  const shared<progress> state(new progress);
+  std::function<void()> work = [state, count, task] {
     std::unique_lock<std::mutex> lock(state->mutex);
     while (state->next < count && state->outcome) {
       const std::size_t index = state->next++;
@@ -47,7 +48,7 @@ inline result<void> parallel_for(const executor& workers, std::size_t count,
     }
   };
 
-  std::vector<os::thread_handle> threads;
+  vector<os::thread_handle> threads;
   const std::size_t helpers = count < 2 ? 0 : std::min<std::size_t>(jobs_of(workers), count) - 1;
   for (std::size_t i = 0; i < helpers; ++i) {
     if (workers.post) {

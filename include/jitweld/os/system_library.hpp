@@ -2,8 +2,8 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
-#include "jitweld/core/text.hpp"
 #include "jitweld/os/platform.hpp"
 
 JITWELD_BEGIN

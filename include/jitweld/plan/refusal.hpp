@@ -2,12 +2,16 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 #include "jitweld/core/error.hpp"
 #include "jitweld/plan/verdict.hpp"
 
 JITWELD_BEGIN
 namespace detail {
+
+inline constexpr const char* make_a_context =
+    "Make one current (cuDevicePrimaryCtxRetain and cuCtxSetCurrent, or cudaSetDevice)";
 
 // The inputs behind the extremes of a `needs`.
 struct culprits {
@@ -49,28 +53,28 @@ inline error refusal_error(const verdict& answer, const environment& env, const 
       return {error_kind::tool_missing, looked_for};
     case reason::no_context:
       return fail(error_kind::no_context,
-                  {"the driver links only in a CUDA context, and none is current on this thread. Make one current "
-                   "(cuDevicePrimaryCtxRetain and cuCtxSetCurrent, or cudaSetDevice), or install nvJitLink."});
+                  {"the driver links only in a CUDA context, and none is current on this thread. ", make_a_context,
+                   ", or install nvJitLink."});
     case reason::kind_refused:
-      if (answer.detail == "fatbin") {
+      if (answer.note == "fatbin") {
         return fail(error_kind::tool_missing, {inputs.packed, " is compressed, and ", who,
                                                " needs it unpacked. Install the system's libzstd and liblz4."});
       }
-      if (answer.detail == "ltoir") {
+      if (answer.note == "ltoir") {
         return fail(error_kind::bad_input,
                     {inputs.newest_ltoir, " is LTO-IR, which ", who, " cannot link. Use nvJitLink, or give PTX."});
       }
-      return fail(error_kind::bad_input, {answer.detail == "ptx" ? inputs.ptx : inputs.cubin, " is ", answer.detail,
+      return fail(error_kind::bad_input, {answer.note == "ptx" ? inputs.ptx : inputs.cubin, " is ", answer.note,
                                           " code, which ", who, " does not take. Use nvJitLink or a staged backend."});
     case reason::option_refused:
-      return fail(error_kind::bad_option, {who, " cannot honour the option ", answer.detail,
+      return fail(error_kind::bad_option, {who, " cannot honour the option ", answer.note,
                                            ". Leave it out, or link with nvJitLink 12.4 or newer."});
     case reason::several_inputs:
       return fail(error_kind::bad_input, {who, " compiles one self-contained PTX, and this link has ", link.inputs,
                                           " inputs. Use a backend that links, such as staged<>."});
     case reason::compiler_newer_than_linker:
       return fail(error_kind::input_too_new,
-                  {"the cubins of ", answer.detail, " would be newer than ", who, ", which must link them. ", newer,
+                  {"the cubins of ", answer.note, " would be newer than ", who, ", which must link them. ", newer,
                    ", or use whole_program<> for a single PTX."});
     case reason::arch_unknown:
       return arch_refusal(who, answer.version, link.target.value_or(arch{}));
@@ -99,7 +103,7 @@ inline error refusal_error(const verdict& answer, const environment& env, const 
     case reason::too_small:
       return {error_kind::bad_option, "there is too little PTX to gain from compiling in parallel"};
     default:
-      return {error_kind::bad_option, std::string(answer.detail)};
+      return {error_kind::bad_option, std::string(answer.note)};
   }
 }
 

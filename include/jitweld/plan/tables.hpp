@@ -4,9 +4,6 @@
 #include <optional>
 #include <string_view>
 
-#include "jitweld/core/arch.hpp"
-#include "jitweld/core/kind.hpp"
-#include "jitweld/core/version.hpp"
 #include "jitweld/plan/environment.hpp"
 
 JITWELD_BEGIN

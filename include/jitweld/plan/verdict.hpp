@@ -1,11 +1,11 @@
 // A backend's answer to "can you serve?", and the pure rules that backends build it from.
 #pragma once
 
+#include <cstddef>
 #include <initializer_list>
 #include <optional>
 #include <string_view>
 
-#include "jitweld/plan/environment.hpp"
 #include "jitweld/plan/tables.hpp"
 
 JITWELD_BEGIN
@@ -39,7 +39,7 @@ struct verdict {
   reason why = reason::none;
   tool who = tool::nvjitlink;  // the tool that refuses, or that does the work
   cuda_version version{};      // of that tool
-  std::string_view detail{};   // an option or a kind, or why the route is passed over; must view static text
+  std::string_view note{};     // an option or a kind, or why the route is passed over; must view static text
 
   constexpr support level() const {
     if (why == reason::none) return support::supported;

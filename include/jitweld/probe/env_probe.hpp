@@ -1,10 +1,13 @@
 // The probe that lets a deployment overrule another through environment variables.
 #pragma once
 
+#include <initializer_list>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <vector>
 
-#include "jitweld/core/result.hpp"
+#include "jitweld/core/function_ref.hpp"
 #include "jitweld/os/platform.hpp"
 #include "jitweld/probe/system_probe.hpp"
 
@@ -31,7 +34,7 @@ inline result<std::optional<cuda_version>> version_from(const char* variable) {
       {variable, " is '", value, "'. Set it to a CUDA release from 11.0, as MAJOR.MINOR: for example 12.4 or 13.0."});
 }
 
-inline result<environment> overrule(const std::function<result<environment>()>& inner) {
+inline result<environment> overrule(function_ref<result<environment>()> inner) {
   const auto mvc = word_from("JITWELD_MVC", {"auto", "on", "off"});
   if (!mvc) return mvc.error();
   const auto backend = word_from("JITWELD_BACKEND", {"auto", "nvjitlink", "ptxas", "ptxcompiler", "nvlink", "driver"});

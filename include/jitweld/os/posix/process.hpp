@@ -25,8 +25,8 @@ inline int spawn(const process_request& request, int output, pid_t& child) {
     if (request.temp_dir.empty() || !starts_with(*entry, "TMPDIR=")) variables.emplace_back(*entry);
   }
   const auto pointers = [](const std::vector<std::string>& words) {
-    std::vector<char*> list;
-    list.reserve(words.size() + 1);
+    vector<char*> list;
+
     for (const std::string& word : words) list.push_back(const_cast<char*>(word.c_str()));
     list.push_back(nullptr);
     return list;

@@ -67,7 +67,7 @@ inline int spawn(const process_request& request, handle output, process_informat
   }
   std::size_t size = 0;
   api().start_attributes(nullptr, 1, 0, &size);
-  std::vector<std::uint64_t> attributes(size / 8 + 1);
+  vector<std::uint64_t> attributes(size / 8 + 1);
   if (api().start_attributes(attributes.data(), 1, 0, &size) == 0) return last_errno();
 
   constexpr dword use_standard_handles = 0x100, handle_list = 0x20002;

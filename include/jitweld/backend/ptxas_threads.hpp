@@ -1,0 +1,45 @@
+// Using ptxas's own threads, with an output that does not depend on their number.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+#include "jitweld/core/options.hpp"
+#include "jitweld/inspect/elf.hpp"
+#include "jitweld/os/parallel.hpp"
+
+JITWELD_BEGIN
+namespace detail {
+
+// Below this much PTX, ptxas's own threads cost more than they save.
+inline constexpr std::size_t threaded_ptx_bytes = std::size_t{128} << 10;
+inline constexpr cuda_version first_threaded_ptxas = cuda(12, 8);
+
+inline bool sets_threads(const link_options& options) {
+  return std::any_of(options.ptxas_flags.begin(), options.ptxas_flags.end(),
+                     [](auto& flag) { return contains(flag, "split-compile"); });
+}
+
+// ptxas records its flags in the cubin. The count stays one digit, so that forget_threads() can even it out,
+// and is never 1, with which ptxas lays the file out differently.
+inline std::string threads_flag(const executor& workers) {
+  return cat({"--split-compile=", std::clamp(jobs_of(workers), 2U, 9U)});
+}
+
+inline bytes forget_threads(const bytes& code) {
+  const result<elf_file> elf = read_elf({}, code.view());
+  const std::string_view note = elf ? elf->section(".note.nv.tkinfo") : std::string_view{};
+  constexpr std::string_view flag = "-split-compile ";
+  if (!contains(note, flag)) return code;
+  std::string evened(code.view());
+  const auto base = static_cast<std::size_t>(note.data() - code.data());
+  for (std::size_t at = note.find(flag); at != npos && at + flag.size() < note.size(); at = note.find(flag, at + 1)) {
+    evened[base + at + flag.size()] = '0';
+  }
+  return evened;
+}
+
+}  // namespace detail
+JITWELD_END

@@ -1,0 +1,40 @@
+// Inputs whose kind comes from their content.
+#pragma once
+
+#include <string>
+#include <utility>
+
+#include "jitweld/code/kinds.hpp"
+#include "jitweld/inspect/outline.hpp"
+
+JITWELD_BEGIN
+
+namespace detail {
+
+inline input detect_input(std::string name, bytes content) {
+  std::string extension = name.substr(name.rfind('.') + 1);
+  for (char& c : extension) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  code_kind kind = kind_of_content(content.view());
+  if (kind == code_kind::ptx && is_listed({"cu", "cuh", "cpp", "cc", "cxx"}, extension)) {
+    const result<bytes> text = decode_text(name, content);
+    if (!text || !looks_like_ptx(text->view())) kind = code_kind::cuda_source;
+  }
+  return {kind, std::move(name), std::move(content), {}, {}, {}};
+}
+
+}  // namespace detail
+
+// Text is CUDA source if its name ends as a C++ file's does.
+template <class Code = linkable_code>
+detail::if_linkable_code<Code> detect_code(std::string name, bytes content) {
+  return detail::make_code<Code>(detail::detect_input(std::move(name), std::move(content)));
+}
+
+template <class Code = linkable_code>
+result<detail::if_linkable_code<Code>> read_code(const std::string& path) {
+  const result<bytes> content = detail::os::read_file(path);
+  if (!content) return content.error();
+  return detect_code<Code>(path, *content);
+}
+
+JITWELD_END

@@ -1,0 +1,100 @@
+// Checking what the vendor's linker made against what was expected of it.
+#pragma once
+
+#include <cstddef>
+#include <initializer_list>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "jitweld/inspect/kernel_resources.hpp"
+#include "jitweld/inspect/ptx_reader.hpp"
+#include "jitweld/link/routing.hpp"
+#include "jitweld/link/vendor_log.hpp"
+
+JITWELD_BEGIN
+namespace detail {
+
+// What the inputs' symbols say of the output's kernels.
+struct kernel_forecast {
+  std::vector<std::string> wanted;    // by the caller; empty: all
+  std::vector<std::string> expected;  // the wanted ones, and those that they launch
+  hash_set hidden;                    // the vendor's own
+};
+
+inline result<void> check_wanted(const std::vector<std::string>& wanted, const std::vector<std::string>& present) {
+  for (const std::string& name : wanted) {
+    if (is_listed(present, name)) continue;
+    std::vector<std::string> shown;
+    for (const bool alike : {true, false}) {
+      for (const std::string& one : present) {
+        if (contains(one, name) == alike && shown.size() < 8) shown.push_back(quoted_symbol(one));
+      }
+    }
+    return fail(error_kind::unknown_kernel, {"no input has a kernel named '", name, "'. Give the exact, mangled name",
+                                             shown.empty() ? "" : "; there are: ", join(shown), "."});
+  }
+  return {};
+}
+
+inline result<std::vector<kernel_info>> kernels_in(std::string_view name, const bytes& code, output_kind kind) {
+  if (kind == output_kind::cubin) return read_kernels(name, code.view());
+  const result<ptx_module> parsed = ptx_reader::read(name, code);
+  if (!parsed) return parsed.error();
+  std::vector<kernel_info> kernels;
+  for (const symbol& one : parsed->table.symbols) {
+    if (one.kind == symbol_kind::kernel && one.defined) kernels.push_back({one.name, 0, 0, 0, 0, {}, {}});
+  }
+  return kernels;
+}
+
+inline result<link_product> verify(const link_output& output, const kernel_forecast& forecast, const routing& chosen,
+                                   const link_job& job) {
+  const auto wrong = [&output](error_kind kind, std::initializer_list<text_piece> message) {
+    return error(kind, cat(message), 0, output.error_log);
+  };
+  const std::string name = cat({"the output of ", chosen.way == nullptr ? "the link" : chosen.way->name});
+  result<std::vector<kernel_info>> read = kernels_in(name, output.code, job.options.output);
+  if (!read) return wrong(error_kind::link_failed, {read.error().message()});
+  std::vector<kernel_info>& found = *read;
+  const auto by_name = [&found](std::size_t x, std::size_t y) { return found[x].name < found[y].name; };
+
+  link_product product{output.code, output.info_log, output.error_log, output.warnings, {}, {}, {}};
+  hash_set kept;
+  std::vector<std::string> names;
+  for (const std::size_t position : sorted_positions(found.size(), by_name)) {
+    kernel_info& kernel = found[position];
+    if (forecast.hidden.has(kernel.name)) continue;
+    // nvJitLink 12.4 and 12.6 let this through when a callee adds the excess.
+    if (kernel.shared_bytes > 48 << 10 && job.target.suffix == arch_suffix::none && chosen.way != nullptr) {
+      return wrong(error_kind::limit_exceeded,
+                   {quoted_symbol(kernel.name), " uses ", kernel.shared_bytes,
+                    " bytes of static shared memory, and 49152 is the most. Use dynamic shared memory."});
+    }
+    if (!forecast.wanted.empty() && !is_listed(forecast.wanted, kernel.name) &&
+        !is_listed(forecast.expected, kernel.name)) {
+      product.warnings.push_back(
+          warning({}, {"the kernel ", quoted_symbol(kernel.name), " was not asked for, but could not be left out"}));
+    }
+    if (!kept.add(kernel.name)) {
+      product.warnings.push_back(warning(
+          {}, {"several inputs have a static kernel ", quoted_symbol(kernel.name), "; rename one to load it by name"}));
+    }
+    names.push_back(kernel.name);
+    product.kernels.push_back(std::move(kernel));
+  }
+  for (const std::string& expected : forecast.expected) {
+    if (kept.has(expected)) continue;
+    return wrong(error_kind::link_failed,
+                 {"the linker reported success, but dropped the kernel ", quoted_symbol(expected),
+                  ". Check its input with inspect(), or try another backend."});
+  }
+  if (auto known = check_wanted(forecast.wanted, names); !known) return known.error();
+  add_spills(product.info_log, product.kernels);
+  return product;
+}
+
+}  // namespace detail
+
+JITWELD_END
