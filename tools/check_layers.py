@@ -1,4 +1,4 @@
-"""Checks that each header includes only what its layer may, and that the costly or platform headers stay out."""
+"""Checks what each layer includes, that costly and platform headers stay out, and that examples use the public API."""
 
 import re
 import sys
@@ -19,6 +19,9 @@ LAYERS: dict[str, list[str]] = {
 }
 OPT_IN = {"or_throw.hpp", "backend/ptxcompiler.hpp", "vendor/ptxcompiler_api.hpp", "vendor/static_nvjitlink.hpp"}
 COSTLY = {"filesystem", "regex", "iostream", "istream", "ostream", "sstream", "fstream", "windows.h"}
+# Each use with a new type adds 10 to 40 ms to every file that includes jitweld; core/ has what to use instead.
+COSTLY_TEMPLATES = re.compile(r"std::(?:unordered_\w+|map|set|list|deque|make_shared|unique_ptr|visit)\b")
+PUBLIC = {"jitweld.hpp", "any_linker.hpp", "fwd.hpp"} | OPT_IN - {"vendor/ptxcompiler_api.hpp"}
 
 
 def reach(layer: str) -> set[str]:
@@ -36,16 +39,24 @@ def faults_in(name: str, text: str) -> list[str]:
     for other in re.findall(r"#include <(.*)>", text):
         if other in COSTLY or (other.endswith(".h") and layer != "os" and name not in OPT_IN):
             faults.append(f"{name} includes <{other}>")
-    return faults
+    return faults + [f"{name} uses {costly}" for costly in COSTLY_TEMPLATES.findall(text)]
+
+
+def private_uses(example: Path) -> list[str]:
+    text = example.read_text()
+    uses = [header for header in re.findall(r'#include [<"]jitweld/(.*)[>"]', text) if header not in PUBLIC]
+    return [f"{example} uses {use}, which is not public" for use in uses + re.findall(r"\bdetail::\w+", text)]
 
 
 def main() -> int:
-    root = Path(__file__).resolve().parents[1] / "include/jitweld"
+    checkout = Path(__file__).resolve().parents[1]
+    root = checkout / "include/jitweld"
     faults = [
         fault
         for path in root.rglob("*.hpp")
         for fault in faults_in(path.relative_to(root).as_posix(), path.read_text())
     ]
+    faults += [fault for path in (checkout / "examples").rglob("*pp") for fault in private_uses(path)]
     print("".join(f"{fault}\n" for fault in faults), end="")
     return 1 if faults else 0
 
