@@ -50,7 +50,7 @@ json findings_json(const findings& all) {
        {"tools", json::array(all.tools, tool)},
        {"devices", json::array(all.devices, device)},
        {"cache", all.cache_directory},
-       {"needs_mvc", all.needs_mvc ? json(*all.needs_mvc) : json()},
+       {"needs_mvc", all.needs_mvc.has_value() ? json(*all.needs_mvc) : json()},
        {"max_ptx_isa", all.newest_ptx ? json(to_string(*all.newest_ptx)) : json()},
        {"small_link", plan_json(all.small)},
        {"large_link", plan_json(all.large)},
@@ -71,7 +71,7 @@ std::string findings_text(const findings& all) {
     text += "device: " + device.name + ", " + to_string(device.target) + "\n";
   if (all.devices.empty()) text += "device: none\n";
   text += "cache: " + (all.cache_directory.empty() ? "off" : all.cache_directory) + "\n";
-  if (all.needs_mvc)
+  if (all.needs_mvc.has_value())
     text += std::string("minor version compatibility: ") + (*all.needs_mvc ? "needed\n" : "not needed\n");
   if (all.newest_ptx) text += "highest PTX ISA: " + to_string(*all.newest_ptx) + "\n";
   text += "\nsmall links, " + all.small.explain() + "large links, " + all.large.explain();

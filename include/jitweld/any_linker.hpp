@@ -13,7 +13,8 @@ JITWELD_BEGIN
 // Cheap to copy and thread-safe. The members are those of basic_linker.
 class any_linker {
  public:
-  template <class Linker, std::enable_if_t<!std::is_same_v<Linker, any_linker>, int> = 0>
+  template <class Linker, std::enable_if_t<!std::is_same_v<Linker, any_linker>, int> = 0,
+            class = decltype(&Linker::link_each)>
   any_linker(Linker held) : self_(new model<Linker>(std::move(held))) {}
 
   result<linked_image> link(const code_library& code, const link_options& options = {}) const {

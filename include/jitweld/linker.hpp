@@ -11,7 +11,7 @@
 #include "jitweld/probe/env_probe.hpp"
 
 JITWELD_BEGIN
-namespace detail {
+namespace detail::exposed {
 
 // The staged route, taken only where it is faster than nvJitLink alone and gives the same machine code.
 struct fast_path : staged<ptxas_compiler, nvjitlink_backend> {
@@ -26,10 +26,11 @@ struct fast_path : staged<ptxas_compiler, nvjitlink_backend> {
   }
 };
 
-}  // namespace detail
+}  // namespace detail::exposed
 
-using linker = basic_linker<linkable_code, env_probe<system_probe>,
-                            first_of<detail::fast_path, nvjitlink_backend, staged<ptxas_compiler, nvlink_backend>,
-                                     driver_backend, whole_program<ptxas_compiler>>>;
+using default_backend = first_of<detail::exposed::fast_path, nvjitlink_backend, staged<ptxas_compiler, nvlink_backend>,
+                                 driver_backend, whole_program<ptxas_compiler>>;
+
+using linker = basic_linker<linkable_code, env_probe<system_probe>, default_backend>;
 
 JITWELD_END

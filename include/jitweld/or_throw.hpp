@@ -23,7 +23,7 @@ class exception : public std::runtime_error {
 
 template <class T>
 T or_throw(result<T> outcome) {  // NOLINT(performance-unnecessary-value-param): moved from unless void
-  if (!outcome) throw exception(outcome.error());
+  if (!outcome.has_value()) throw exception(outcome.error());
   if constexpr (!std::is_void_v<T>) return *std::move(outcome);
 }
 

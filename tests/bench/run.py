@@ -195,6 +195,7 @@ class Bench:
         sources = {
             "the standard headers that it uses": self.work.write("standard.cpp", "\n".join(sorted(lines)))[0],
             "jitweld.hpp": ours,
+            "examples/hello.cpp, which makes a linker": include.parent / "examples/hello.cpp",
         }
         rows = {name: Timing([]) for name in sources}
         for _ in range(self.repeats):

@@ -20,8 +20,8 @@ jw::result<void> no_setup(const jw::loaded_module& /*loaded*/) { return {}; }
 TEST_CASE("the closure keeps the order, and takes each input once") {
   const jw::code_library base{jw::ptx{"base", "b"}};
   const jw::code_library left{jw::ptx{"left", "l"}, base};
-  const jw::code_library right{base, jw::cubin{"right", "r"}, jw::runtime_library("heap", {jw::ptx{"heap", "h"}})};
-  CHECK(names_in({left, right, jw::ltoir{"unnamed"}, jw::cuda_source{"unnamed"}}) ==
+  const jw::code_library right{base, jw::cubin{"right", "r", 1}, jw::runtime_library("heap", {jw::ptx{"heap", "h"}})};
+  CHECK(names_in({left, right, jw::ltoir{jw::bytes("unnamed")}, jw::cuda_source{"unnamed"}}) ==
         "left base right input4.ltoir input5.cu ?heap");
 }
 

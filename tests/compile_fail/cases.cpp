@@ -25,8 +25,19 @@ using linker = jw::basic_linker<code, int, jw::nvjitlink_backend>;
 using linker = jw::basic_linker<code, mvc, jw::first_of<jw::nvjitlink_backend, jw::ptxas_compiler> >;
 #elif defined(staged_over_an_older_linker)  // error: the compiler must not be newer than the linker
 using linker = jw::basic_linker<code, mvc, jw::staged<jw::ptxas_compiler, jw::driver_backend> >;
+#elif defined(detect_is_not_const)          // error: write void detect(const toolchain&, environment&) const
+struct backend : jw::nvjitlink_backend {
+  void detect(const jw::toolchain&, jw::environment&) {}
+};
+using linker = jw::basic_linker<code, mvc, backend>;
 #else
 using linker = jw::basic_linker<code, mvc, jw::nvjitlink_backend>;
+#endif
+
+#if defined(testing_a_result_of_bool)  // error: this would test for an error, not the bool
+const int answer = linker{}.needs_mvc() ? 1 : 0;
+#elif defined(binary_without_a_size)  // error: binary code would be cut at its first NUL
+const jw::cubin cut{"name", "\177ELF"};
 #endif
 
 int main() { return linker{}.link({jw::ptx{"kernel", ""}}, {jw::sm(90)}) ? 0 : 1; }

@@ -83,7 +83,7 @@ class backend_checks {
     bad(linker_.link({code("caller", caller)}, target), jw::error_kind::undefined_symbol, "twice");
     bad(linker_.link({code("fill", fill)}, jw::sm(80)), jw::error_kind::arch_mismatch, "sm_90");
     jw::link_options stopped(target);
-    stopped.cancel.cancel();
+    stopped.cancel.emplace().cancel();
     bad(linker_.link({code("fill", fill)}, stopped), jw::error_kind::cancelled, "cancelled");
   }
 

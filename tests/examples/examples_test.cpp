@@ -32,6 +32,7 @@ class redis_server {
                           "--dir",
                           folder_.path()};
     request_.deadline = std::chrono::minutes(2);
+    request_.cancel.emplace();
     thread_ = std::thread([this] { os::run_process(request_); });
   }
   redis_server(const redis_server&) = delete;
@@ -46,7 +47,7 @@ class redis_server {
     return false;
   }
   void stop() {
-    request_.cancel.cancel();
+    request_.cancel->cancel();
     if (thread_.joinable()) thread_.join();
   }
 

@@ -207,7 +207,8 @@ TEST_CASE_FIXTURE(fixture, "the driver's refusals are named" * needs_gpu()) {
   std::thread([&] {
     expect_error(jw::load(image), jw::error_kind::no_context);
     expect_error(linker_for("driver").link({module_of("k", kernel_text("k"))}, jw::sm(90)), jw::error_kind::no_context);
-    CHECK(must(must(jw::load_library(image)).kernel("fill")) != nullptr);
+    const jw::loaded_library library = must(jw::load_library(image));
+    CHECK(must(library.kernel("fill")) != nullptr);
   }).join();
 
   jw::link_options to_ptx;

@@ -73,6 +73,15 @@ TEST_CASE("a local name hides a symbol of the module until its block ends") {
   CHECK(uses_f(".func g(.param .b32 f) { ret; }\n.entry k() { call f; }"));
 }
 
+TEST_CASE("looking ahead in a declaration stops at its semicolon, which keeps the reader linear") {
+  for (const char* text : {".align ; .b32 x", ".attribute(;) .b32 x", ".b32 x[;]"}) {
+    ptx_lexer tokens(text);
+    ptx_type type;
+    CHECK((read_type_and_name(tokens, type).empty() || !read_dimensions(tokens, type)));
+    CHECK(tokens.end() <= std::string_view(text).find(';') + 1);
+  }
+}
+
 TEST_CASE("what is not understood is left to the vendor, and what is cut short is refused") {
   CHECK(listing(ptx_text(".future_directive 3;")) == "unreadable");
   expect_error(jw::inspect(jw::ptx{"m.ptx", ptx_text("\n.entry k() { ret;")}), jw::error_kind::bad_input,

@@ -27,6 +27,10 @@ void check_symbols(const jw::any_linker& with) {
                jw::error_kind::duplicate_symbol, {"variable 'v'"});
   expect_error(link({calls_f, ".visible .func f(.param .f32 x) { ret; }"}), jw::error_kind::prototype_mismatch,
                {"(b32) -> void", "(f32) -> void"});
+  expect_error(link({".extern .func f(.reg .pred p, .reg .b32 x);\n.visible .entry k() { .reg .pred p; .reg .b32 x; "
+                     "call f, (p, x); }",
+                     ".visible .func f(.reg .pred p, .reg .b64 x) { ret; }"}),
+               jw::error_kind::prototype_mismatch, {"(?, b32)", "(?, b64)"});
   expect_error(link({calls_f, ".visible .global .u32 f;"}), jw::error_kind::prototype_mismatch,
                {"a function", "a global variable"});
   expect_error(link({kernel + ".weak .global .b8 v[8];", ".weak .global .b8 v[16];"}),

@@ -59,6 +59,26 @@ TEST_CASE("floating-point options change LTO-IR and source, and warn for PTX") {
                {"alone.cubin", "max_registers"});
 }
 
+TEST_CASE("an option that can have no effect draws a warning or is refused") {
+  const jw::cuda_source source{"k.cu", "__device__ int total; __global__ void k() { ++total; }"};
+  expect_words(warnings_of(must(link_with({input("alone.ptx")}, [](auto& o) { o.source.defines = {"A"}; }))),
+               {"no CUDA source"});
+  CHECK(warnings_of(must(link_with({source}, [](auto& o) { o.source.defines = {"A"}; }))).empty());
+  expect_words(warnings_of(must(link_with({source}, [](auto& o) { o.variables = {"totl"}; }))),
+               {"no input has a variable named 'totl'"});
+  CHECK(warnings_of(must(link_with({source}, [](auto& o) { o.variables = {"total"}; }))).empty());
+  CHECK(must(link_with({source}, [](auto& o) { o.lto_only = true; })).plan().lto);
+
+  jw::link_options options(jw::sm(90));
+  options.max_registers = 32;
+  CHECK(must(linker().compile(source, jw::code_kind::cubin, options)).warnings().empty());
+  options.kernels = {"k"};
+  const jw::compiled_source compiled = must(linker().compile(source, jw::code_kind::ptx, options));
+  expect_words(to_string(compiled.warnings().at(0)), {"k.cu", "kernels, max_registers"});
+  expect_error(linker().link_each({source}, {jw::sm(80)}, jw::sm(90)), jw::error_kind::bad_option,
+               {"sm_90", "list of targets"});
+}
+
 TEST_CASE("kernels are kept by exact name, with the variables that only the host uses") {
   const jw::cuda_source source{"k.cu", R"(__device__ int host_only; extern "C" __global__ void k(int* p) { *p = 1; }
                                           extern "C" __global__ void k2(int* p) { *p = 2; })"};

@@ -34,7 +34,7 @@ TEST_CASE("runtime libraries may need each other, and a fault in one that is not
   const jw::code_library inner = jw::runtime_library("inner", {module_of("g.ptx", ".visible .func g() { ret; }")});
   const jw::code_library outer = jw::runtime_library(
       "outer", {inner, module_of("f.ptx", ".extern .func g();\n.visible .func f() { call g; ret; }")});
-  const jw::code_library broken = jw::runtime_library("broken", {jw::cubin{"broken.cubin", "junk"}});
+  const jw::code_library broken = jw::runtime_library("broken", {jw::cubin{"broken.cubin", "junk", 4}});
   CHECK(added_to({broken, outer, module_of("k.ptx", ".extern .func f();\n" + kernel_text("k", 1, "call f;"))}) ==
         "'outer''inner'");
   expect_error(linker().link({broken, input("caller.ptx")}, jw::sm(90)), jw::error_kind::bad_input, {"broken.cubin"});

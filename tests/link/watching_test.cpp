@@ -28,7 +28,7 @@ TEST_CASE("a sink hears the start once, then progress, and later the hit") {
 TEST_CASE("a cancelled link stops, and keeps the pieces that it finished") {
   jw::link_options options(jw::sm(90));
   jw::linker_config values{config().toolchain, jw::cache({1 << 24, 0, "unused", nullptr}), {1}, nullptr};
-  values.events = [cancel = options.cancel](const jw::event& news) {
+  values.events = [cancel = options.cancel.emplace()](const jw::event& news) {
     if (news.done == 2) cancel.cancel();
   };
   expect_error(linker(values).link({module_of("m", large_kernels(5))}, options), jw::error_kind::cancelled);

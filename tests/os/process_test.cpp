@@ -121,11 +121,12 @@ TEST_CASE("process: it is killed at the deadline") {
 }
 
 TEST_CASE("process: another thread can cancel it, and its own children end meanwhile") {
-  const os::process_request request = endless();
+  os::process_request request = endless();
+  request.cancel.emplace();
   os::process_end ends[2] = {};
   const auto run = [&](std::size_t i) -> jitweld::result<void> {
     ends[i] = os::run_process(i == 0 ? request : script("sleep 0.1", "rem")).end;
-    request.cancel.cancel();
+    request.cancel->cancel();
     return {};
   };
   REQUIRE(jitweld::detail::parallel_for({2}, 2, run));

@@ -20,7 +20,7 @@ using words = std::initializer_list<std::string_view>;
 // The value; an error ends the test with its message.
 template <class T>
 T must(jw::result<T> outcome) {  // NOLINT(performance-unnecessary-value-param): moved from unless void
-  if (!outcome)
+  if (!outcome.has_value())
     FAIL(cat(
         {"error[", to_string(outcome.error().kind()), "]: ", outcome.error().message(), "\n", outcome.error().log()}));
   if constexpr (!std::is_void_v<T>) return *std::move(outcome);
@@ -38,7 +38,7 @@ inline void expect_error(const jw::error& failure, jw::error_kind kind, words wa
 
 template <class T>
 void expect_error(const jw::result<T>& outcome, jw::error_kind kind, words wanted = {}) {
-  REQUIRE_MESSAGE(!outcome, cat({"it succeeded, and should be ", to_string(kind)}));
+  REQUIRE_MESSAGE(!outcome.has_value(), cat({"it succeeded, and should be ", to_string(kind)}));
   expect_error(outcome.error(), kind, wanted);
 }
 

@@ -112,7 +112,7 @@ class compile_stage {
     std::size_t done = 0;
     return parallel_for(job_.config.executor, order.size(), [&](std::size_t i) -> result<void> {
       task& one = tasks_[order[i]];
-      if (job_.options.cancel.cancelled()) return cancelled_error();
+      if (is_cancelled(job_.options.cancel)) return cancelled_error();
       if (const std::lock_guard<std::mutex> lock(mutex); one.unit > first_failed) return {};
       one.outcome = share(compile(one));
       const std::lock_guard<std::mutex> lock(mutex);
@@ -196,7 +196,7 @@ inline result<link_output> link_staged(const link_job& job, const erased_compile
                                        function_ref<result<link_output>(const link_job&)> link) {
   result<compiled_stage> stage = compile_stage::run(job, compiler);
   if (!stage) return stage.error();
-  if (job.options.cancel.cancelled()) return cancelled_error();
+  if (is_cancelled(job.options.cancel)) return cancelled_error();
   result<link_output> output = link({job.config, job.options, job.target, job.lto, std::move(stage->units)});
   if (!output) return output;
   stage->logs.code = output->code;

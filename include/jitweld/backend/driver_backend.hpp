@@ -59,7 +59,7 @@ inline result<link_output> link_with_driver(const link_job& job) {
   const at_exit destroy([&] { api->destroy(state); });
   for (std::size_t i = 0; i < job.units.size(); ++i) {
     const link_unit& unit = job.units[i];
-    if (job.options.cancel.cancelled()) return cancelled_error();
+    if (is_cancelled(job.options.cancel)) return cancelled_error();
     const bool is_ptx = unit.kind == code_kind::ptx;
     const int type = is_ptx                          ? api_type::input_ptx
                      : unit.kind == code_kind::cubin ? api_type::input_cubin

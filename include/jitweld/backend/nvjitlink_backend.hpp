@@ -110,7 +110,7 @@ inline result<link_output> link_with_nvjitlink(const link_job& job) {
   }
   for (std::size_t i = 0; i < job.units.size(); ++i) {
     const link_unit& unit = job.units[i];
-    if (job.options.cancel.cancelled()) return cancelled_error();
+    if (is_cancelled(job.options.cancel)) return cancelled_error();
     const int status =
         api->add(handle, nvjitlink_input_type(unit.kind), unit.content.data(), unit.content.size(), unit.name.c_str());
     if (status != 0 || unit.kind == code_kind::ptx) read_logs(unit.name);
@@ -119,7 +119,7 @@ inline result<link_output> link_with_nvjitlink(const link_job& job) {
                      unit.kind == code_kind::ptx ? error_kind::compile_failed : error_kind::link_failed);
     if (unit.kind == code_kind::ptx) job.config.events({event_kind::progress, unit.name, i + 1, job.units.size()});
   }
-  if (job.options.cancel.cancelled()) return cancelled_error();
+  if (is_cancelled(job.options.cancel)) return cancelled_error();
   const int status = api->complete(handle);
   read_logs({});
   for (diagnostic& note : output.warnings) {

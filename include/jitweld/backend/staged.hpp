@@ -47,8 +47,11 @@ struct staged {
   Compiler compiler;
   Linker linker;
 
-  static constexpr detail::fixed_name full_name{"staged<", Compiler::name, ", ", Linker::name, ">"};
-  static constexpr std::string_view name = full_name.view();
+ private:
+  static constexpr detail::fixed_name full_name_{"staged<", Compiler::name, ", ", Linker::name, ">"};
+
+ public:
+  static constexpr std::string_view name = full_name_.view();
   static constexpr kind_set kinds = Linker::kinds | kind_set{code_kind::ptx};
 
   static constexpr verdict serve(const environment& env, const needs& link) {

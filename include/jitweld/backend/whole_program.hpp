@@ -17,8 +17,11 @@ struct whole_program {
 
   Compiler compiler;
 
-  static constexpr detail::fixed_name full_name{"whole_program<", Compiler::name, ">"};
-  static constexpr std::string_view name = full_name.view();
+ private:
+  static constexpr detail::fixed_name full_name_{"whole_program<", Compiler::name, ">"};
+
+ public:
+  static constexpr std::string_view name = full_name_.view();
   static constexpr kind_set kinds = {code_kind::ptx};
 
   static constexpr verdict serve(const environment& env, const needs& link) {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <string>
-#include <utility>
 
 #include "jitweld/cache/cache_state.hpp"
 
@@ -28,7 +27,7 @@ class cache {
     if (is_named || !detail::is_switched_on("CUDA_CACHE_DISABLE"))
       state_ = detail::shared<detail::cache_state>(new detail::cache_state(options));
   }
-  cache(detail::access /*key*/, detail::shared<detail::cache_state> state) : state_(std::move(state)) {}
+  cache(detail::access /*key*/, const detail::shared<detail::cache_state>& state) : state_(state) {}
 
   static cache none() { return detail::access::make<cache>(detail::shared<detail::cache_state>()); }
 

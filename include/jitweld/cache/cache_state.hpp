@@ -34,7 +34,8 @@ class cache_state {
 
   // The value for `key`. Of the threads that miss together one runs `make`, with no lock held; if it fails, the
   // next tries for itself, so that no failure is kept or shared.
-  result<bytes> fetch(const cache_key& key, maker make, const cancellation& cancel, bool counted = true) {
+  result<bytes> fetch(const cache_key& key, maker make, const std::optional<cancellation>& cancel,
+                      bool counted = true) {
     const std::uint64_t digest = key.digest() & digest_mask_;
     std::unique_lock<std::mutex> lock(mutex_);
     for (;;) {
@@ -42,7 +43,7 @@ class cache_state {
       if (!value) {
         const shared<flight> other = flight_for(digest, key);
         if (!other) break;
-        while (!other->landed && !cancel.cancelled()) landed_.wait_for(lock, std::chrono::milliseconds(20));
+        while (!other->landed && !is_cancelled(cancel)) landed_.wait_for(lock, std::chrono::milliseconds(20));
         if (!other->landed) return cancelled_error();
         value = other->value;
       }

@@ -7,8 +7,9 @@
 #include <string>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
-#include "jitweld/code/kinds.hpp"
+#include "jitweld/code/kind_traits.hpp"
 
 JITWELD_BEGIN
 namespace detail {
@@ -66,15 +67,21 @@ class code_library {
   };
 
   code_library() : state_(detail::make_node({})) {}
-  code_library(std::initializer_list<item> items) {
-    builder all;
-    for (const item& one : items) all.add(one);
-    state_ = all.build().state_;
-  }
-  code_library(detail::access /*key*/, detail::library_ptr state) : state_(std::move(state)) {}
+  code_library(std::initializer_list<item> items) : state_(node_of(items)) {}
+  template <class T, std::enable_if_t<std::is_convertible_v<const T&, item>, int> = 0>
+  code_library(const std::vector<T>& items) : state_(node_of(items)) {}
+  code_library(detail::access /*key*/, const detail::library_ptr& state) : state_(state) {}
 
  private:
   friend detail::access;
+
+  template <class Range>
+  static detail::library_ptr node_of(const Range& items) {
+    builder all;
+    for (const auto& one : items) all.add(one);
+    return all.build().state_;
+  }
+
   detail::library_ptr state_;
 };
 

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "jitweld/code/kinds.hpp"
+#include "jitweld/code/kind_traits.hpp"
 #include "jitweld/code/linked_image.hpp"
 
 JITWELD_BEGIN
@@ -30,9 +30,10 @@ class compiled_source {
 
   // ptx, ltoir or a relocatable cubin, with the source's name, hooks and needs.
   template <class Code = linkable_code>
-  detail::if_linkable_code<Code> code() const {
+  Code code() const {
     return detail::make_code<Code>(*state_->code);
   }
+  const bytes& content() const { return state_->code->content; }
   const std::string& log() const { return state_->log; }
   const std::vector<diagnostic>& warnings() const { return state_->warnings; }
 

@@ -29,6 +29,9 @@ class bytes {
     borrowed.view_ = content;
     return borrowed;
   }
+  // A temporary string would be gone at once.
+  template <class String, std::enable_if_t<std::is_same_v<std::remove_const_t<String>, std::string>, int> = 0>
+  static bytes borrow(String&&) = delete;
   static bytes borrow(const void* data, std::size_t size) { return borrow({static_cast<const char*>(data), size}); }
 
   const char* data() const { return view_.data(); }

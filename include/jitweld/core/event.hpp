@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstddef>
 #include <functional>
+#include <optional>
 #include <string_view>
 
 #include "jitweld/core/error.hpp"
@@ -26,7 +27,7 @@ struct event {
 // Called from any thread of a link, one call at a time for each link. Must not throw.
 using event_sink = std::function<void(const event&)>;
 
-// Copies share one flag, which any thread may set.
+// Copies share one flag, which any thread may set. It is never cleared.
 class cancellation {
  public:
   void cancel() const { *flag_ = true; }
@@ -38,7 +39,11 @@ class cancellation {
 
 namespace detail {
 
-inline error cancelled_error() { return {error_kind::cancelled, "the link was cancelled; link again to resume"}; }
+inline bool is_cancelled(const std::optional<cancellation>& cancel) { return cancel && cancel->cancelled(); }
+
+inline error cancelled_error() {
+  return {error_kind::cancelled, "the link was cancelled. To resume, link again with a new cancellation."};
+}
 
 }  // namespace detail
 

@@ -18,7 +18,7 @@ struct source_header {
 // How NVRTC compiles CUDA source.
 struct source_options {
   std::vector<std::string> include_dirs;
-  std::vector<std::string> defines;  // "NAME" or "NAME=VALUE"
+  std::vector<std::string> defines;  // "NAME" or "NAME=VALUE", each one string
   std::vector<source_header> headers;
   std::vector<std::string> name_expressions;  // "kernel<int>", "&table"; see linked_image::lowered_name
   std::vector<std::string> flags;             // passed to NVRTC as they are
@@ -67,7 +67,7 @@ struct link_options {
   std::vector<std::string> ptxas_flags;   // passed to the PTX compiler, one word each
   std::vector<std::string> linker_flags;  // passed to nvJitLink or nvlink
 
-  cancellation cancel;  // shared with copies of these options
+  std::optional<cancellation> cancel;  // keep a copy of it, to stop the link
 };
 
 JITWELD_END

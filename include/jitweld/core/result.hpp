@@ -3,6 +3,7 @@
 
 #include <cstdlib>
 #include <new>
+#include <type_traits>
 #include <utility>
 
 #include "jitweld/core/error.hpp"
@@ -19,7 +20,7 @@ class [[nodiscard]] result {
   result(const result& other) : error_(other.error_), held_(other.held_) {
     if (held_) new (&value_) T(other.value_);
   }
-  result(result&& other) noexcept : error_(other.error_), held_(other.held_) {
+  result(result&& other) noexcept : error_(std::move(other.error_)), held_(other.held_) {
     if (held_) new (&value_) T(std::move(other.value_));
   }
   // Returns nothing, or nvcc would warn of a discarded result at every assignment.
@@ -33,7 +34,12 @@ class [[nodiscard]] result {
     if (held_) value_.~T();
   }
 
-  explicit operator bool() const { return held_; }
+  bool has_value() const { return held_; }
+  explicit operator bool() const {
+    static_assert(!std::is_same_v<T, bool>,
+                  "jitweld: this would test for an error, not the bool. Write has_value(), or * for the bool.");
+    return held_;
+  }
   T& operator*() & { return *operator->(); }
   const T& operator*() const& { return *operator->(); }
   T operator*() && { return std::move(*operator->()); }
@@ -72,7 +78,8 @@ class [[nodiscard]] result<void> {
     error_ = std::move(other.error_);
   }
 
-  explicit operator bool() const { return !error_.state_; }
+  bool has_value() const { return !error_.state_; }
+  explicit operator bool() const { return has_value(); }
 
   const jitweld::error& error() const {
     if (*this) std::abort();

@@ -1,4 +1,4 @@
-// A std::vector for the library's private types, at a tenth of its cost to compile. See docs/architecture.md.
+// A std::vector for the library's private types, far cheaper to compile. See docs/architecture.md.
 #pragma once
 
 #include <cstddef>
@@ -41,9 +41,9 @@ class vector {
   const T& operator[](std::size_t index) const { return *at(index); }
   T& back() { return *at(size_ - 1); }
 
-  T& push_back(T item) {
+  T& push_back(T item) {  // NOLINT(performance-unnecessary-value-param): it may be one of our own
     if (size_ == capacity_) reserve(2 * size_ + 4);
-    new (items_ + size_) T(std::move(item));
+    new (static_cast<void*>(items_ + size_)) T(std::move(item));
     return items_[size_++];
   }
 
@@ -61,7 +61,7 @@ class vector {
   void resize(std::size_t count) {
     while (size_ > count) items_[--size_].~T();
     reserve(count);
-    for (; size_ < count; ++size_) new (items_ + size_) T();
+    for (; size_ < count; ++size_) new (static_cast<void*>(items_ + size_)) T();
   }
 
  private:
@@ -75,7 +75,7 @@ class vector {
     if (count > static_cast<std::size_t>(-1) / sizeof(T)) std::abort();  // NOLINT(bugprone-sizeof-expression)
     T* larger = static_cast<T*>(::operator new(count * sizeof(T)));      // NOLINT(bugprone-sizeof-expression)
     for (std::size_t i = 0; i < size_; ++i) {
-      new (larger + i) T(std::move(items_[i]));
+      new (static_cast<void*>(larger + i)) T(std::move(items_[i]));
       items_[i].~T();
     }
     ::operator delete(static_cast<void*>(items_));
@@ -84,7 +84,7 @@ class vector {
   }
 
   // Not std::swap, whose constraints cost more to compile than the rest of this class.
-  void swap(vector& other) {
+  void swap(vector& other) noexcept {
     T* items = items_;
     items_ = other.items_;
     other.items_ = items;

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "jitweld/code/kind_traits.hpp"
 #include "jitweld/inspect/entry_opener.hpp"
 #include "jitweld/inspect/outline.hpp"
 #include "jitweld/inspect/read_symbols.hpp"

@@ -76,7 +76,7 @@ inline bool is_lost_code(std::string_view name, std::string_view data) {
   for (const std::string_view end : {".o)", ".obj)", "bin)", ".ptx)", ".ltoir)"}) {
     if (ends_with(name, end)) return true;
   }
-  return data.size() >= 16 && data.find_first_not_of('\0') >= 16 && !contains(name, "(__.SYMDEF");
+  return !data.empty() && data.find_first_not_of('\0') == npos && !contains(name, "(__.SYMDEF");
 }
 
 inline result<void> add_content(const std::string& name, const bytes& content, bool in_archive, outline& into);

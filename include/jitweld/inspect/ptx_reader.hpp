@@ -6,10 +6,9 @@
 #include <string_view>
 #include <utility>
 
-#include "jitweld/core/hash_table.hpp"
 #include "jitweld/inspect/entry.hpp"
 #include "jitweld/inspect/ptx_module.hpp"
-#include "jitweld/inspect/ptx_types.hpp"
+#include "jitweld/inspect/ptx_scope.hpp"
 #include "jitweld/inspect/text_file.hpp"
 
 JITWELD_BEGIN
@@ -33,12 +32,6 @@ class ptx_reader {
   }
 
  private:
-  // A symbol of the module whose name a parameter or a local variable has taken, until its block ends.
-  struct hidden_name {
-    std::uint32_t symbol;
-    std::size_t depth;
-  };
-
   explicit ptx_reader(const bytes& text) : tokens_(text.view()) { module_.text = text; }
 
   std::string_view span(std::size_t from, std::size_t to) const { return module_.text.view().substr(from, to - from); }
@@ -130,8 +123,8 @@ class ptx_reader {
   }
 
   std::uint32_t declare(std::string_view name, symbol_kind kind, symbol_binding binding, bool defines) {
-    const bool is_new = names_.add(name, static_cast<std::uint32_t>(names_.size()));
-    const std::uint32_t index = names_[name];
+    const std::uint32_t index = names_.declare(name);
+    const bool is_new = index == module_.table.symbols.size();
     if (is_new) {
       module_.table.symbols.push_back({}).name = name;
       module_.traits.push_back({});
@@ -158,31 +151,7 @@ class ptx_reader {
 
   void note_name(std::uint32_t user, std::string_view token) {
     if (!is_ptx_name(token) || (token[0] == '%' && !percent_names_) || tokens_.before_dot()) return;
-    const std::uint32_t* found = names_.find(token);
-    if (found == nullptr) return;
-    for (const hidden_name& one : hidden_) {
-      if (one.symbol == *found) return;
-    }
-    note_use(user, *found);
-  }
-
-  void hide(std::string_view local_name, std::size_t depth) {
-    if (const std::uint32_t* found = names_.find(local_name)) hidden_.push_back({*found, depth});
-  }
-
-  void local_variables(std::size_t depth) {
-    ptx_lexer ahead = tokens_;
-    ptx_type type;
-    for (std::string_view name = read_type_and_name(ahead, type); is_ptx_name(name); name = ahead.next()) {
-      // `r<4>` declares r0 to r3, and not r.
-      if (ahead.accept("<")) {
-        ahead.next();
-        ahead.next();
-      } else {
-        hide(name, depth);
-      }
-      if (!read_dimensions(ahead, type) || !ahead.accept(",")) return;
-    }
+    if (const std::uint32_t* found = names_.find(token)) note_use(user, *found);
   }
 
   static bool starts_statement(std::string_view word) {
@@ -222,10 +191,10 @@ class ptx_reader {
     const bool defines = word == "{";
     const std::uint32_t index = declare(name, kind, binding, defines);
     symbol_table::node& declared = module_.table.symbols[index];
-    if (kind == symbol_kind::function && !contains(parameters.letters, "?")) declared.signature = parameters.letters;
+    if (kind == symbol_kind::function) declared.signature = parameters.letters;
     if (defines) {
       declared.register_cap = register_cap;
-      for (const std::string_view parameter : parameters.names) hide(parameter, 1);
+      for (const std::string_view parameter : parameters.names) names_.declare_local(parameter, 1);
       if (!body(index, traits)) return false;
       traits.pinned |= module_.traits[index].pinned;
       module_.traits[index] = traits;
@@ -242,13 +211,12 @@ class ptx_reader {
       if (token[0] == '{') {
         ++depth;
       } else if (token[0] == '}') {
-        --depth;
-        while (!hidden_.empty() && hidden_.back().depth > depth) hidden_.pop_back();
+        names_.leave_block(depth--);
       } else if (token[0] != '.') {
         note_name(function, token);
       } else if (token == ".reg" || token == ".param" || token == ".local" || token == ".shared") {
         traits.declares_shared |= token == ".shared";
-        if (tokens_.begins_statement()) local_variables(depth);
+        if (tokens_.begins_statement()) names_.declare_locals(tokens_, depth);
       } else if (token == ".callprototype" || token == ".calltargets") {
         traits.calls_indirectly = true;
       } else if (token == ".file" || token == ".extern" || token == ".func" || token == ".entry") {
@@ -303,9 +271,8 @@ class ptx_reader {
   ptx_lexer tokens_;
   ptx_module module_;
   std::size_t statement_start_ = 0;
-  hash_map<std::uint32_t> names_;
+  ptx_scope names_;
   vector<std::uint32_t> last_user_;
-  vector<hidden_name> hidden_;
   bool percent_names_ = false;
 };
 

@@ -26,7 +26,7 @@ inline bool skip_parentheses(ptx_lexer& tokens) {
   std::size_t depth = 0;
   do {
     const std::string_view token = tokens.next();
-    if (token.empty() || (depth == 0 && token != "(")) return false;
+    if (token.empty() || token == ";" || (depth == 0 && token != "(")) return false;
     if (token == "(") ++depth;
     if (token == ")") --depth;
   } while (depth != 0);
@@ -45,7 +45,7 @@ inline std::string_view read_type_and_name(ptx_lexer& tokens, ptx_type& type) {
   for (; starts_with(word, "."); word = tokens.next()) {
     const std::uint64_t bits = leading_number(word.substr(std::min<std::size_t>(2, word.size()))).value_or(0);
     if (word == ".align") {
-      tokens.next();
+      if (!leading_number(tokens.next())) return {};
     } else if (word == ".attribute") {
       if (!skip_parentheses(tokens)) return {};
     } else if (ends_with(word, "ref")) {
@@ -66,6 +66,7 @@ inline bool read_dimensions(ptx_lexer& tokens, ptx_type& type) {
   type.count = 1;
   while (tokens.accept("[")) {
     ++type.dimensions;
+    if (tokens.peek() == ";") return false;
     type.count *= tokens.peek() == "]" ? 0 : ptx_number(tokens.next());
     if (tokens.next() != "]") return false;
   }

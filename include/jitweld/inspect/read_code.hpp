@@ -4,7 +4,7 @@
 #include <string>
 #include <utility>
 
-#include "jitweld/code/kinds.hpp"
+#include "jitweld/code/kind_traits.hpp"
 #include "jitweld/inspect/outline.hpp"
 
 JITWELD_BEGIN
@@ -26,12 +26,12 @@ inline input detect_input(std::string name, bytes content) {
 
 // Text is CUDA source if its name ends as a C++ file's does.
 template <class Code = linkable_code>
-detail::if_linkable_code<Code> detect_code(std::string name, bytes content) {
+Code detect_code(std::string name, bytes content) {
   return detail::make_code<Code>(detail::detect_input(std::move(name), std::move(content)));
 }
 
 template <class Code = linkable_code>
-result<detail::if_linkable_code<Code>> read_code(const std::string& path) {
+result<Code> read_code(const std::string& path) {
   const result<bytes> content = detail::os::read_file(path);
   if (!content) return content.error();
   return detect_code<Code>(path, *content);

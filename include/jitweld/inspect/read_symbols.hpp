@@ -14,8 +14,8 @@ namespace detail {
 
 // Null where the format hides them.
 inline result<shared<const symbol_table>> read_symbols(const std::string& name, const entry& opened) {
-  const shared<const symbol_table> hidden;
-  if (opened.packed != packing::none || opened.kind == code_kind::ltoir) return hidden;
+  using table_ptr = shared<const symbol_table>;
+  if (opened.packed != packing::none || opened.kind == code_kind::ltoir) return table_ptr();
   if (opened.kind == code_kind::cubin) {
     result<symbol_table> table = read_cubin_symbols(name, opened.payload.view());
     if (!table) return table.error();
@@ -25,7 +25,7 @@ inline result<shared<const symbol_table>> read_symbols(const std::string& name, 
   if (!text) return text.error();
   result<ptx_module> parsed = ptx_reader::read(name, std::move(*text));
   if (!parsed) return parsed.error();
-  return parsed->unreadable.empty() ? share(std::move(parsed->table)) : hidden;
+  return parsed->unreadable.empty() ? share(std::move(parsed->table)) : table_ptr();
 }
 
 }  // namespace detail

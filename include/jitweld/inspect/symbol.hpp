@@ -1,11 +1,9 @@
 // The symbols of one PTX module or cubin.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "jitweld/core/function_ref.hpp"
 #include "jitweld/core/shared.hpp"
@@ -33,7 +31,7 @@ struct symbol {
   bool defined = false;
   std::uint64_t size = 0;  // of a variable; 0 when it is left open
   // Of a device function, in the vendor's letters, the result first: v void; b, h, i, l and x 8 to 128 bits; f and d
-  // floating point, bN an aggregate of N bytes. Empty when unknown.
+  // floating point, bN an aggregate of N bytes, ? any other type. Empty when unknown.
   std::string signature;
 };
 
@@ -71,20 +69,8 @@ inline void mark_used(const symbol_table& table, vector<bool>& marked) {
 
 constexpr bool is_code_symbol(symbol_kind kind) { return kind == symbol_kind::kernel || kind == symbol_kind::function; }
 
-// "(b32, f64) -> void" from "vid": the result and each parameter are a letter, with a count if they are an array.
-inline std::string signature_text(std::string_view letters) {
-  constexpr std::string_view names[] = {"void", "b32", "b64", "f32", "f64", "b8", "b16", "b128"};
-  const auto next_type = [&] {
-    const std::string_view part = letters.substr(0, letters.find_first_not_of("0123456789", 1));
-    letters.remove_prefix(part.size());
-    const std::size_t known = std::string_view("vilfdbhx").find(part[0]);
-    return cat({known == npos ? "?" : names[known], part.size() == 1 ? "" : cat({"[", part.substr(1), "]"})});
-  };
-  const std::string returned = next_type();
-  std::vector<std::string> parameters;
-  while (!letters.empty()) parameters.push_back(next_type());
-  return cat({"(", join(parameters), ") -> ", returned});
-}
+inline constexpr std::string_view add_the_definition = "Add the input that defines it.";
+inline constexpr std::string_view make_them_agree = "Make the declarations agree, and rebuild both.";
 
 // 'f', or '_Z1fi' (f(int))
 inline std::string quoted_symbol(const std::string& name) {

@@ -11,6 +11,7 @@
 
 #include "jitweld/core/hash_table.hpp"
 #include "jitweld/core/result.hpp"
+#include "jitweld/inspect/signature.hpp"
 #include "jitweld/inspect/symbol.hpp"
 
 JITWELD_BEGIN
@@ -135,15 +136,14 @@ class symbol_graph {
 
   error undefined_error(place where) const {
     const std::string& name = at(where).name;
-    const std::string hint = hint_for(name);
-    return fail(error_kind::undefined_symbol,
-                {input_of(where), " needs the ", to_string(at(where).kind), " ", quoted_symbol(name),
-                 ", which no input defines. ", hint.empty() ? "Add the input that defines it." : hint});
+
+    return fail(error_kind::undefined_symbol, {input_of(where), " needs the ", to_string(at(where).kind), " ",
+                                               quoted_symbol(name), ", which no input defines. ", remedy_for(name)});
   }
 
-  // What to try if the missing `name` is defined under its other linkage, or is static; otherwise empty.
-  std::string hint_for(const std::string& name) const {
-    std::string hint;
+  // For a missing name, which may be defined under its other linkage, or be static.
+  std::string remedy_for(const std::string& name) const {
+    std::string hint(add_the_definition);
     for_each([&](place here, const symbol_table::node& one) {
       if (!one.defined) return;
       if (one.name == name && one.binding == symbol_binding::local) {
@@ -184,16 +184,15 @@ class symbol_graph {
                    " and ", input_of(here), ". Remove one definition, or make it static, inline or .weak."});
     }
     const auto differ = [&](const std::string& mine, const std::string& theirs) {
-      return fail(error_kind::prototype_mismatch,
-                  {quoted_symbol(one.name), " is ", mine, " in ", input_of(here), ", but ", theirs, " in ",
-                   input_of(there), ". Make the declarations agree, and rebuild both."});
+      return fail(error_kind::prototype_mismatch, {quoted_symbol(one.name), " is ", mine, " in ", input_of(here),
+                                                   ", but ", theirs, " in ", input_of(there), ". ", make_them_agree});
     };
     // A cubin does not mark a kernel that it only declares.
     if (one.kind != other.kind && (one.defined || !is_code_symbol(one.kind) || !is_code_symbol(other.kind))) {
       return differ(cat({"a ", to_string(one.kind)}), cat({"a ", to_string(other.kind)}));
     }
     if (one.kind == symbol_kind::function && other.kind == symbol_kind::function && !one.signature.empty() &&
-        !other.signature.empty() && one.signature != other.signature) {
+        !other.signature.empty() && !may_be_same(one.signature, other.signature)) {
       return differ(signature_text(one.signature), signature_text(other.signature));
     }
     if (one.managed != other.managed) return one.managed ? differ("managed", "not") : differ("not managed", "managed");

@@ -27,8 +27,9 @@ inline result<environment> settings_of(const pipeline& linker) {
     if (is_selected(linker, *way, settings->backend)) return settings;
     names.emplace_back(way->name);
   }
-  return fail(error_kind::bad_option, {"JITWELD_BACKEND is '", settings->backend, "', and this linker has only: ",
-                                       join(names, "; "), ". Name one of those, or auto."});
+  return fail(error_kind::bad_option, {"JITWELD_BACKEND is '", settings->backend,
+                                       "', which is in the name of none of this linker's routes: ", join(names, "; "),
+                                       ". Unset it, or name one of their tools."});
 }
 
 // Asks a route under the probe's environment, then under the real one: a probe's word alone must not put an input

@@ -25,15 +25,19 @@ class basic_linker {
   // The inputs of a link: a braced list, a std::vector, or a library.
   class inputs {
    public:
-    struct item {
+    class item {
+     public:
       template <class T, std::enable_if_t<is_linkable<T>, int> = 0>
-      item(const T& code) : held(code) {
+      item(const T& code) : held_(code) {
         // What a variant or a library holds is known only at run time, and is checked then.
         static_assert(
             !detail::is_code<T> || (detail::kinds_of<T> - policies::kinds).empty(),
             "jitweld: this kind is not in the linker's Code variant. Add it there, or give the code in another form.");
       }
-      code_library::item held;
+
+     private:
+      friend inputs;
+      code_library::item held_;
     };
 
     inputs(std::initializer_list<item> items) : all_(collect(items)) {}
@@ -46,7 +50,7 @@ class basic_linker {
     template <class Range>
     static code_library collect(const Range& items) {
       code_library::builder all;
-      for (const auto& one : items) all.add(item(one).held);
+      for (const auto& one : items) all.add(item(one).held_);
       return all.build();
     }
     code_library all_;

@@ -1,6 +1,7 @@
 // Putting a step of a link behind the cache.
 #pragma once
 
+#include <optional>
 #include <string_view>
 
 #include "jitweld/link/job.hpp"
@@ -11,7 +12,7 @@ namespace detail {
 // What `make` gives, or what it gave for this key before. With an empty key it just runs.
 template <class Value>
 result<Value> cached(const linker_config& config, const cache_key& key, std::string_view subject,
-                     const cancellation& cancel, function_ref<result<Value>()> make,
+                     const std::optional<cancellation>& cancel, function_ref<result<Value>()> make,
                      void (*write)(encoder&, const Value&), Value (*read)(decoder&)) {
   const shared<cache_state>& store = access::state(config.cache);
   if (!store || key.empty()) return make();

@@ -104,6 +104,33 @@ inline std::vector<std::string> options_missing(const link_options& options, cod
   return names;
 }
 
+// The options in use that compiling CUDA source to this kind leaves to the link.
+inline std::vector<std::string> options_left_to_link(const link_options& options, code_kind output) {
+  std::vector<std::string> names;
+  add_if(names, options.output != output_kind::cubin, "output");
+  add_if(names, !options.kernels.empty(), "kernels");
+  add_if(names, !options.variables.empty(), "variables");
+  add_if(names, options.remove_unused_variables, "remove_unused_variables");
+  add_if(names, options.lower_ptx, "lower_ptx");
+  add_if(names, options.split_compile.has_value(), "split_compile");
+  add_if(names, options.split_compile_extended.has_value(), "split_compile_extended");
+  add_if(names, options.verbose, "verbose");
+  add_if(names, options.time, "time");
+  add_if(names, !options.linker_flags.empty(), "linker_flags");
+  add_if(names, output != code_kind::ltoir && options.lto, "lto");
+  add_if(names, output != code_kind::ltoir && options.lto_only, "lto_only");
+  if (output == code_kind::cubin) return names;
+  add_if(names, options.max_registers != 0, "max_registers");
+  add_if(names, !options.optimize, "optimize");
+  add_if(names, !options.ptxas_flags.empty(), "ptxas_flags");
+  return names;
+}
+
+inline bool is_empty(const source_options& source) {
+  return source.include_dirs.empty() && source.defines.empty() && source.headers.empty() &&
+         source.name_expressions.empty() && source.flags.empty();
+}
+
 }  // namespace detail
 
 JITWELD_END

@@ -61,6 +61,7 @@ class checked_link {
       if (!unit.parsed) continue;
       product->warnings.push_back(warning(unit.name, {"its symbols were not checked, as ", unit.parsed->unreadable}));
     }
+    if (graph_.is_complete()) append(product->warnings, unknown_variables());
     return product;
   }
 
@@ -132,6 +133,20 @@ class checked_link {
     // The vendor's matching is by substring, so it is used only for what could not be pruned here.
     if (!has_spare_kernel) job_.options.kernels.clear();
     return {};
+  }
+
+  // A misspelt name lets the linker remove the variable that was meant.
+  std::vector<diagnostic> unknown_variables() const {
+    std::vector<diagnostic> notes;
+    for (const std::string& name : job_.options.variables) {
+      bool is_known = contains(name, "*");
+      graph_.for_each([&](symbol_graph::place /*at*/, const symbol& one) {
+        is_known = is_known || (one.defined && !is_code_symbol(one.kind) && one.name == name);
+      });
+      if (!is_known)
+        notes.push_back(warning({}, {"no input has a variable named '", name, "'; give the exact, mangled name"}));
+    }
+    return notes;
   }
 
   result<link_output> link() const {

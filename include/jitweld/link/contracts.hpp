@@ -48,13 +48,24 @@ using identity_member = gives<std::string, decltype(any<T>().identity(any<linker
 template <class T>
 using describe_member = gives<std::vector<std::string>, decltype(any<T>().describe(any<link_job>()))>;
 
-// The optional members, with what their absence means.
+template <class T>
+using named_detect = decltype(&T::detect);
+template <class T>
+using named_identity = decltype(&T::identity);
+template <class T>
+using named_describe = decltype(&T::describe);
+
+// The optional members, with what their absence means. One of the wrong form must not pass for absent.
 template <class Policy>
 void detect_with(const Policy& policy, const toolchain& tools, environment& env) {
+  static_assert(has<detect_member, Policy> || !has<named_detect, Policy>,
+                "jitweld: write void detect(const toolchain&, environment&) const.");
   if constexpr (has<detect_member, Policy>) policy.detect(tools, env);
 }
 template <class Policy>
 std::string identity_of(const Policy& policy, const linker_config& config) {
+  static_assert(has<identity_member, Policy> || !has<named_identity, Policy>,
+                "jitweld: write std::string identity(const linker_config&) const.");
   if constexpr (has<identity_member, Policy>) {
     return policy.identity(config);
   } else {
@@ -63,6 +74,8 @@ std::string identity_of(const Policy& policy, const linker_config& config) {
 }
 template <class Policy>
 std::vector<std::string> notes_of(const Policy& policy, const link_job& job) {
+  static_assert(has<describe_member, Policy> || !has<named_describe, Policy>,
+                "jitweld: write std::vector<std::string> describe(const link_job&) const.");
   if constexpr (has<describe_member, Policy>) {
     return policy.describe(job);
   } else {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "jitweld/inspect/symbol_graph.hpp"
@@ -46,8 +47,9 @@ inline diagnosis diagnose(const error& failure, const symbol_graph& graph, unsig
     for (const diagnostic& note : failure.diagnostics()) {
       if (note.level == severity::error) missing.emplace_back(first_quoted(note.message));
     }
-    const std::string hint = missing.empty() ? "" : graph.hint_for(missing.front());
-    return {reworded(failure, failure.kind(), {failure.message(), hint.empty() ? "" : " ", hint}), missing};
+    if (missing.empty()) return {failure, {}};
+    const std::string_view cause = before(failure.message(), add_the_definition);
+    return {reworded(failure, failure.kind(), {cause, graph.remedy_for(missing.front())}), missing};
   }
   const bool is_told = failure.kind() != error_kind::link_failed || first_error(failure.diagnostics()) != nullptr;
   if (is_told || failure.log().empty()) return {failure, {}};

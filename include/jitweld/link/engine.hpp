@@ -1,7 +1,9 @@
 // The plain functions that the members of basic_linker forward to.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -25,6 +27,11 @@ inline link_plan plan(const pipeline& linker, const code_library& inputs, const 
 inline result<std::vector<linked_image>> link_each(const pipeline& linker, const code_library& inputs,
                                                    const std::vector<arch>& targets, link_options options) {
   if (targets.empty()) return fail(error_kind::bad_option, {"the list of targets is empty. Name at least one."});
+  if (options.target && std::find(targets.begin(), targets.end(), *options.target) == targets.end()) {
+    return fail(error_kind::bad_option,
+                {"the option target is ", *options.target,
+                 ", which is not in the list of targets. Add it there, or leave the option unset."});
+  }
   std::vector<linked_image> images;
   for (const arch target : targets) {
     std::size_t same = 0;
@@ -57,6 +64,9 @@ inline result<compiled_source> compile(const pipeline& linker, const cuda_source
   result<source_product> made =
       linker.compile_source({job->config, job->options, *code, name_of(*code), job->target, output});
   if (!made) return made.error();
+  if (const std::vector<std::string> left = options_left_to_link(job->options, output); !left.empty()) {
+    made->warnings.push_back(warning(name_of(*code), {"it is only compiled, so give this to the link: ", join(left)}));
+  }
   return access::make<compiled_source>(std::move(*made));
 }
 

@@ -37,15 +37,14 @@ class link_run {
     const preparer preparing(linker_, job->config, job->options, job->target);
     runtime_resolver runtimes(all_, linker_, preparing, *job);
     // Each turn but the last adds a runtime library.
-    for (;;) {
-      if (auto opened = runtimes.open_marked(); !opened) return opened.error();
-      const result<vector<library_ptr>> more = attempt(*job, *settings, preparing, runtimes);
-      if (!more) return more.error();
-      if (more->empty()) break;
-      for (const library_ptr& library : *more) {
+    do {
+      for (const library_ptr& library : needed_) {
         if (auto opened = all_.open(library); !opened) return opened.error();
       }
-    }
+      needed_ = {};
+      if (auto opened = runtimes.open_marked(); !opened) return opened.error();
+      if (auto tried = attempt(*job, *settings, preparing, runtimes); !tried) return tried.error();
+    } while (!needed_.empty());
     for (const std::string& name : all_.opened())
       image_.plan.notes.push_back(cat({"added the runtime library '", name, "'"}));
     append(image_.product.warnings, dump_.warnings());
@@ -57,12 +56,12 @@ class link_run {
   }
 
  private:
-  // Returns the runtime libraries that the link turned out to need; with none, image_ holds its product.
-  result<vector<library_ptr>> attempt(link_job job, const environment& settings, const preparer& preparing,
-                                      const runtime_resolver& runtimes) {
+  // Fills in either image_ or needed_.
+  result<void> attempt(link_job job, const environment& settings, const preparer& preparing,
+                       const runtime_resolver& runtimes) {
     image_.plan = {};
     image_.plan.target = job.target;
-    if (job.options.cancel.cancelled()) return cancelled_error();
+    if (is_cancelled(job.options.cancel)) return cancelled_error();
     router routes(linker_, job.options, settings, job.target);
     if (!dry_) dump_.write(all_.inputs(), job.options, job.target);
     const result<prepared_inputs> prepared = preparing.prepare(all_.inputs(), [&routes] { return routes.can_lto(); });
@@ -70,7 +69,8 @@ class link_run {
     if (prepared->units.empty()) {
       return fail(error_kind::bad_input,
                   {all_.inputs()[0].name, all_.inputs().size() == 1 ? " holds" : " and the other inputs hold",
-                   job.options.lto_only ? " no LTO-IR" : " no device code", ". Compile device code with nvcc -dc."});
+                   job.options.lto_only ? " no LTO-IR. Compile with nvcc -dc -dlto, or leave the option lto_only out."
+                                        : " no device code. Compile device code with nvcc -dc."});
     }
     for (auto* names : {&job.options.kernels, &job.options.variables}) {
       for (std::string& name : *names) name = find_lowered(prepared->lowered, name).value_or(name);
@@ -81,40 +81,55 @@ class link_run {
     if (!chosen) return chosen.error();
     if (auto possible = check_output(*chosen, job.options); !possible) return possible.error();
     job.lto = image_.plan.lto;
-    const auto suppliers = [&](const std::vector<std::string>& names) {
-      return runtimes.suppliers(names, chosen->answer.version);
-    };
-    result<vector<library_ptr>> more = chosen->way == nullptr ? vector<library_ptr>() : suppliers({});
-    if (!more || !more->empty()) return more;
+    if (chosen->way != nullptr) {
+      if (auto marked = find_needed(runtimes, {}, *chosen); !marked || !needed_.empty()) return marked;
+    }
 
+    result<link_attempt> done = link_behind_cache(*chosen, job, runtimes);
+    if (!done) return done.error();
+    if (needed_.empty() && chosen->way != nullptr) needed_ = runtimes.replacements(done->product.code);
+    if (needed_.empty()) keep(std::move(done->product), *prepared, route_warnings(*chosen, job.options, job.target));
+    return {};
+  }
+
+  result<void> find_needed(const runtime_resolver& runtimes, const std::vector<std::string>& missing,
+                           const routing& chosen) {
+    result<vector<library_ptr>> found = runtimes.suppliers(missing, chosen.answer.version);
+    if (!found) return found.error();
+    needed_ = std::move(*found);
+    return {};
+  }
+
+  // A link that lacks names is no failure if runtime libraries may supply them; those are then in needed_.
+  result<link_attempt> link_behind_cache(const routing& chosen, const link_job& job, const runtime_resolver& runtimes) {
     const auto make = [&]() -> result<link_attempt> {
-      checked_link link(*chosen, job);
-      result<link_product> product = check_and_link(link, *chosen);
+      checked_link link(chosen, job);
+      result<link_product> product = check_and_link(link, chosen);
       if (product) return link_attempt{std::move(*product), {}};
-      if (more = suppliers(link.missing_names()); !more) return more.error();
-      if (more->empty()) return product.error();
+      if (auto found = find_needed(runtimes, link.missing_names(), chosen); !found) return found.error();
+      if (needed_.empty()) return product.error();
       return link_attempt{{}, link.missing_names()};
     };
     result<link_attempt> done =
-        cached<link_attempt>(job.config, dry_ ? cache_key{} : key_of(*chosen, job), job.options.name,
-                             job.options.cancel, make, link_attempt::write, link_attempt::read);
-    if (done && !done->missing.empty() && more->empty()) {
-      // The names came from the cache. If nothing supplies them now, only a real attempt gives the error.
-      if (more = suppliers(done->missing); more && more->empty()) done = make();
-    }
-    if (!done) return done.error();
-    if (more && more->empty() && chosen->way != nullptr) more = runtimes.replacements(done->product.code);
-    if (!more || !more->empty()) return more;
+        cached<link_attempt>(job.config, dry_ ? cache_key{} : key_of(chosen, job), job.options.name, job.options.cancel,
+                             make, link_attempt::write, link_attempt::read);
+    if (!done || done->missing.empty() || !needed_.empty()) return done;
+    // The names came from the cache. If nothing supplies them now, only a real attempt gives the error.
+    if (auto found = find_needed(runtimes, done->missing, chosen); !found) return found.error();
+    if (needed_.empty()) return make();
+    return done;
+  }
 
-    image_.product = std::move(done->product);
-    image_.product.info_log.insert(0, prepared->source_logs);
-    std::vector<diagnostic> warnings = prepared->warnings;
-    append(warnings, route_warnings(*chosen, job.options, job.target));
-    append(warnings, image_.product.warnings);
-    image_.product.warnings = std::move(warnings);
-    append(image_.plan.notes, std::exchange(image_.product.notes, {}));
-    image_.lowered = prepared->lowered;
-    return more;
+  // Adds to the cached part what is known only to this run.
+  void keep(link_product product, const prepared_inputs& prepared, const std::vector<diagnostic>& about_route) {
+    std::vector<diagnostic> warnings = prepared.warnings;
+    append(warnings, about_route);
+    append(warnings, product.warnings);
+    product.warnings = std::move(warnings);
+    product.info_log.insert(0, prepared.source_logs);
+    append(image_.plan.notes, std::exchange(product.notes, {}));
+    image_.product = std::move(product);
+    image_.lowered = prepared.lowered;
   }
 
   result<link_product> check_and_link(checked_link& link, const routing& chosen) const {
@@ -137,6 +152,7 @@ class link_run {
   const pipeline& linker_;
   bool dry_;
   closure all_;
+  vector<library_ptr> needed_;  // the runtime libraries to add before the next attempt
   link_dump dump_;
   image_state image_;
 };

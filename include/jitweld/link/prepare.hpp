@@ -46,7 +46,7 @@ class preparer {
     vector<outline> outlines;
     vector<std::size_t> sources;
     repeat_finder seen;
-    bool lto = options_.lto || options_.output == output_kind::ptx;
+    bool lto = options_.lto || options_.lto_only || options_.output == output_kind::ptx;
     for (const listed_input& input : inputs) {
       if (input.code->kind == code_kind::cuda_source) {
         if (linker_.compile_source == nullptr) return kind_not_taken(input.name, code_kind::cuda_source);
@@ -87,7 +87,7 @@ class preparer {
                        prepared_inputs& done) const {
     vector<source_product> made(sources.size());
     const auto compile_one = [&](std::size_t i) -> result<void> {
-      if (options_.cancel.cancelled()) return cancelled_error();
+      if (is_cancelled(options_.cancel)) return cancelled_error();
       listed_input& source = done.compiled[sources[i]];
       result<source_product> one =
           linker_.compile_source({config_, options_, *source.code, source.name, target_, output});

@@ -1,6 +1,7 @@
 // What a caller should hear about a route that works.
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -31,6 +32,10 @@ inline std::vector<diagnostic> route_warnings(const routing& chosen, const link_
   if (options.output == output_kind::ptx && chosen.env.driver && chosen.answer.version > *chosen.env.driver) {
     notes.push_back(
         warning({}, {"the PTX is newer than ", tool_text(tool::driver, *chosen.env.driver), ", which cannot load it"}));
+  }
+  const auto is_source = [](const chosen_unit& one) { return one.unit->from_source; };
+  if (!is_empty(options.source) && std::none_of(chosen.units.begin(), chosen.units.end(), is_source)) {
+    notes.push_back(warning({}, {"this link has no CUDA source, so the options for source have no effect"}));
   }
   for (const chosen_unit& one : chosen.units) {
     const std::string& name = one.unit->name;

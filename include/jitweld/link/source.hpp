@@ -11,7 +11,6 @@
 
 #include "jitweld/code/encoding.hpp"
 #include "jitweld/inspect/include_scan.hpp"
-#include "jitweld/inspect/symbol.hpp"
 #include "jitweld/inspect/text_file.hpp"
 #include "jitweld/link/cached.hpp"
 #include "jitweld/link/identity.hpp"

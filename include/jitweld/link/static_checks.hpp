@@ -6,7 +6,7 @@
 #include <string_view>
 #include <type_traits>
 
-#include "jitweld/code/kinds.hpp"
+#include "jitweld/code/kind_traits.hpp"
 #include "jitweld/link/contracts.hpp"
 #include "jitweld/link/first_of.hpp"
 

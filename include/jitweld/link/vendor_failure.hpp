@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "jitweld/inspect/symbol.hpp"
 #include "jitweld/link/job.hpp"
 #include "jitweld/link/vendor_log.hpp"
 
@@ -27,16 +28,15 @@ struct log_rule {
   std::string_view remedy;
 };
 
-inline constexpr std::string_view agree = "Make the declarations agree, and rebuild both.";
 inline constexpr std::string_view rebuild = "The LTO-IR is cut short or damaged: build or copy it again.";
 inline constexpr log_rule log_rules[] = {
     {"Unsupported .version", error_kind::input_too_new, "Link with a newer toolkit, or try the option lower_ptx."},
     {"may need newer version", error_kind::input_too_new, "Link with the toolkit that made it."},
-    {"Undefined reference", error_kind::undefined_symbol, "Add the input that defines it."},
-    {"Unresolved extern", error_kind::undefined_symbol, "Add the input that defines it."},
+    {"Undefined reference", error_kind::undefined_symbol, add_the_definition},
+    {"Unresolved extern", error_kind::undefined_symbol, add_the_definition},
     {"Multiple definition", error_kind::duplicate_symbol, "Remove one definition."},
     {"multiply defined", error_kind::duplicate_symbol, "Remove one definition."},
-    {"doesn't match for", error_kind::prototype_mismatch, agree},
+    {"doesn't match for", error_kind::prototype_mismatch, make_them_agree},
     {"max regcount", error_kind::register_limit, "Raise the limit, or compile the function with the same one."},
     {"Register allocation failed", error_kind::register_limit, "Raise the register limit."},
     {"uses too much", error_kind::limit_exceeded, "Use less, or move the data to global or dynamic shared memory."},

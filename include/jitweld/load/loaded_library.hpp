@@ -50,7 +50,7 @@ class loaded_library {
 
   // A CUkernel, which launches in any context. Each context has its own variables, so an image with hooks is first
   // set up in the current one; call this, or in_context(), in each context before launching there.
-  result<CUkern_st*> kernel(std::string_view name) const {
+  result<CUkern_st*> kernel(std::string_view name) const& {
     const linked_image& image = state_->model.image;
     if (!detail::access::state(image)->hooks.empty()) {
       if (auto ready = in_context(); !ready) return ready.error();
@@ -62,7 +62,7 @@ class loaded_library {
   }
 
   // The module for the current context, owned by the library. The first call in a context runs the setup hooks.
-  result<const loaded_module*> in_context() const {
+  result<const loaded_module*> in_context() const& {
     detail::module_state next = state_->model;
     next.context = next.driver.context();
     unsigned long long id = 0;
@@ -81,7 +81,12 @@ class loaded_library {
   }
 
   // The CUlibrary, which this object still owns.
-  CUlib_st* handle() const { return state_->handle; }
+  CUlib_st* handle() const& { return state_->handle; }
+
+  // A temporary library is unloaded at once, and its handles with it.
+  void kernel(std::string_view) const&& = delete;
+  void in_context() const&& = delete;
+  void handle() const&& = delete;
 
  private:
   detail::shared<detail::library_state> state_;  // never shared; null once moved from
@@ -99,7 +104,7 @@ inline result<loaded_library> load_library(const linked_image& image, const tool
   const int status =
       api->load(&state->handle, std::string(image.code().view()).c_str(), nullptr, nullptr, 0, nullptr, nullptr, 0);
   if (status != 0) return detail::load_error(image, state->model.driver, status);
-  return detail::access::make<loaded_library>(std::move(state));
+  return detail::access::make<loaded_library>(state);
 }
 
 JITWELD_END

@@ -90,14 +90,14 @@ class loaded_module {
   ~loaded_module() { unload(); }
 
   // By symbol or name expression. The result is a CUfunction, valid while the module lives.
-  result<CUfunc_st*> function(std::string_view name) const {
+  result<CUfunc_st*> function(std::string_view name) const& {
     CUfunc_st* found = nullptr;
     const int status = state_->api.function(&found, state_->handle, detail::symbol_for(state_->image, name).c_str());
     if (status != 0) return detail::lookup_error(state_->image, state_->driver, status, name, true);
     return found;
   }
 
-  result<device_global> global(std::string_view name) const {
+  result<device_global> global(std::string_view name) const& {
     device_global found;
     const int status = state_->api.global(&found.address, &found.size, state_->handle,
                                           detail::symbol_for(state_->image, name).c_str());
@@ -106,7 +106,12 @@ class loaded_module {
   }
 
   // The CUmodule, which this object still owns.
-  CUmod_st* handle() const { return state_->handle; }
+  CUmod_st* handle() const& { return state_->handle; }
+  // A temporary module is unloaded at once, and its handles with it.
+  void function(std::string_view) const&& = delete;
+  void global(std::string_view) const&& = delete;
+  void handle() const&& = delete;
+
   const linked_image& image() const { return state_->image; }
 
  private:

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -35,7 +36,7 @@ struct process_request {
   std::vector<std::string> arguments;  // the first is the program's full path; no shell sees them
   std::string temp_dir;                // where the child keeps its own files; empty leaves that alone
   std::chrono::milliseconds deadline{0};
-  cancellation cancel;
+  std::optional<cancellation> cancel;
 };
 
 enum class process_end : unsigned char { exited, crashed, timed_out, cancelled, not_started };

@@ -76,7 +76,7 @@ inline process_outcome run_process(const process_request& request) {
     }
     // ECHILD, in a host that ignores SIGCHLD, reads as success; callers then judge by the child's output file.
     ended = ended || ::waitpid(child, &status, WNOHANG) != 0;
-    const bool cancelled = request.cancel.cancelled();
+    const bool cancelled = is_cancelled(request.cancel);
     if (!cancelled && std::chrono::steady_clock::now() < deadline) continue;
     if (ended) break;
     outcome.end = cancelled ? process_end::cancelled : process_end::timed_out;

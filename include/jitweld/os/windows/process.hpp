@@ -132,7 +132,7 @@ inline process_outcome run_process(const process_request& request) {
     const bool read = win32::read_some(pipe.get(), outcome.output);
     if (ended && !read) break;
     ended = ended || api.wait(process.get(), read ? 0 : 10) == 0;
-    const bool cancelled = request.cancel.cancelled();
+    const bool cancelled = is_cancelled(request.cancel);
     if (!cancelled && std::chrono::steady_clock::now() < deadline) continue;
     if (ended) break;
     outcome.end = cancelled ? process_end::cancelled : process_end::timed_out;
