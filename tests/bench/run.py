@@ -6,10 +6,10 @@ import os
 import re
 import subprocess
 import tempfile
-import time
 from collections.abc import Sequence
 from pathlib import Path
 
+import include_cost
 from measure import Round, Runner, Timing, machine_code
 from workload import Workload
 
@@ -182,28 +182,7 @@ class Bench:
         self.cold("Cold: 16 LTO units", self.work.lto_units, contenders, repeats=min(self.repeats, 3))
 
     def include_cost(self) -> None:
-        include = Path(__file__).resolve().parents[2] / "include"
-        ours = self.work.write("ours.cpp", "#include <jitweld/jitweld.hpp>\n")[0]
-        used = subprocess.run(
-            ["g++", "-std=c++17", f"-I{include}", "-MM", str(ours)], capture_output=True, text=True, check=True
-        ).stdout
-        lines = {
-            line
-            for name in re.findall(r"\S+\.hpp", used)
-            for line in re.findall(r"^#include <.*>", Path(name).read_text(), re.MULTILINE)
-        }
-        sources = {
-            "the standard headers that it uses": self.work.write("standard.cpp", "\n".join(sorted(lines)))[0],
-            "jitweld.hpp": ours,
-            "examples/hello.cpp, which makes a linker": include.parent / "examples/hello.cpp",
-        }
-        rows = {name: Timing([]) for name in sources}
-        for _ in range(self.repeats):
-            for name, source in sources.items():
-                start = time.perf_counter()
-                subprocess.run(["g++", "-std=c++17", f"-I{include}", "-c", str(source), "-o", os.devnull], check=True)
-                rows[name].samples.append(1000 * (time.perf_counter() - start))
-        self.table("Compiling with g++", rows)
+        include_cost.report(self.repeats)
 
 
 def main() -> None:

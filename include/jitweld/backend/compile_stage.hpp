@@ -77,7 +77,7 @@ class compile_stage {
 
   compile_stage(const link_job& job, const erased_compiler& compiler)
       : job_(job), compiler_(compiler), flags_(ptxas_flags_for(job)) {
-    flags_.emplace_back("-c");
+    add_to(flags_, "-c");
     for (std::size_t i = 0; i < job.units.size(); ++i) {
       const link_unit& unit = job.units[i];
       if (unit.kind != code_kind::ptx) continue;

@@ -35,7 +35,7 @@ inline std::vector<std::string> nvjitlink_flags(const link_job& job, cuda_versio
   add_if(flags, options.output == output_kind::ptx, "-ptx");
   if (options.max_registers != 0) flags.push_back(cat({"-maxrregcount=", options.max_registers}));
   if (job.lto) {
-    flags.emplace_back("-lto");
+    add_to(flags, "-lto");
     add_value("-ftz=", options.ftz);
     add_value("-prec-div=", options.precise_division);
     add_value("-prec-sqrt=", options.precise_sqrt);

@@ -18,8 +18,7 @@ inline constexpr std::size_t threaded_ptx_bytes = std::size_t{128} << 10;
 inline constexpr cuda_version first_threaded_ptxas = cuda(12, 8);
 
 inline bool sets_threads(const link_options& options) {
-  return std::any_of(options.ptxas_flags.begin(), options.ptxas_flags.end(),
-                     [](auto& flag) { return contains(flag, "split-compile"); });
+  return any_of(options.ptxas_flags, [](auto& flag) { return contains(flag, "split-compile"); });
 }
 
 // ptxas records its flags in the cubin. The count stays one digit, so that forget_threads() can even it out,

@@ -1,7 +1,6 @@
 // A cache key, and the stored form of a key with its value.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -35,7 +34,7 @@ struct cache_key {
   }
   friend bool operator==(const cache_key& x, const cache_key& y) {
     return x.fields == y.fields &&
-           std::equal(x.contents.begin(), x.contents.end(), y.contents.begin(), y.contents.end());
+           same_items(x.contents, y.contents, [](const bytes& p, const bytes& q) { return p == q; });
   }
 };
 

@@ -103,7 +103,7 @@ inline error reworded(const error& failure, error_kind kind, std::initializer_li
 
 template <class T>
 void append(std::vector<T>& to, const std::vector<T>& more) {
-  for (const T& item : more) to.push_back(T(item));
+  for (const T& item : more) to.push_back(T(item));  // one form of push_back is one less to compile
 }
 
 }  // namespace detail

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "jitweld/core/arch.hpp"
+#include "jitweld/core/ranges.hpp"
 #include "jitweld/core/vector.hpp"
 #include "jitweld/core/version.hpp"
 
@@ -61,14 +62,17 @@ constexpr bool contains(std::string_view text, std::string_view part) { return t
 constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 inline bool is_listed(const std::vector<std::string>& list, std::string_view text) {
-  return std::find(list.begin(), list.end(), text) != list.end();
+  return any_of(list, [text](std::string_view one) { return one == text; });
 }
+// emplace_back would be compiled again for each type of text, and for each length of literal.
+inline void add_to(std::vector<std::string>& list, std::string_view text) { list.push_back(std::string(text)); }
+
 inline void add_once(std::vector<std::string>& list, std::string_view text) {
-  if (!is_listed(list, text)) list.emplace_back(text);
+  if (!is_listed(list, text)) add_to(list, text);
 }
 
 inline void add_if(std::vector<std::string>& list, bool condition, std::string_view text) {
-  if (condition) list.emplace_back(text);
+  if (condition) add_to(list, text);
 }
 
 constexpr std::string_view trim(std::string_view text) {

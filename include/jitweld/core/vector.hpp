@@ -12,6 +12,11 @@
 JITWELD_BEGIN
 namespace detail {
 
+inline std::size_t checked_index(std::size_t index, std::size_t size) {
+  if (index >= size) std::abort();
+  return index;
+}
+
 // Moving a T must not throw. An index out of range aborts.
 template <class T>
 class vector {
@@ -37,9 +42,9 @@ class vector {
   T* end() { return items_ + size_; }
   const T* begin() const { return items_; }
   const T* end() const { return items_ + size_; }
-  T& operator[](std::size_t index) { return *at(index); }
-  const T& operator[](std::size_t index) const { return *at(index); }
-  T& back() { return *at(size_ - 1); }
+  T& operator[](std::size_t index) { return items_[checked_index(index, size_)]; }
+  const T& operator[](std::size_t index) const { return items_[checked_index(index, size_)]; }
+  T& back() { return items_[checked_index(size_ - 1, size_)]; }
 
   T& push_back(T item) {  // NOLINT(performance-unnecessary-value-param): it may be one of our own
     if (size_ == capacity_) reserve(2 * size_ + 4);
@@ -65,11 +70,6 @@ class vector {
   }
 
  private:
-  T* at(std::size_t index) const {
-    if (index >= size_) std::abort();
-    return items_ + index;
-  }
-
   void reserve(std::size_t count) {
     if (count <= capacity_) return;
     if (count > static_cast<std::size_t>(-1) / sizeof(T)) std::abort();  // NOLINT(bugprone-sizeof-expression)

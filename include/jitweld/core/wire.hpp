@@ -76,13 +76,14 @@ class decoder {
   }
   std::string text() { return std::string(blob().view()); }
   std::vector<std::string> texts() {
-    std::vector<std::string> values(count());
-    for (std::string& value : values) value = text();
+    std::vector<std::string> values;
+    for (std::size_t left = count(); left != 0 && ok_; --left) values.push_back(text());
     return values;
   }
   std::vector<diagnostic> diagnostics() {
-    std::vector<diagnostic> notes(count());
-    for (diagnostic& note : notes) note = {choice(severity::error), text(), small(), text()};
+    std::vector<diagnostic> notes;
+    for (std::size_t left = count(); left != 0 && ok_; --left)
+      notes.push_back({choice(severity::error), text(), small(), text()});
     return notes;
   }
 

@@ -1,8 +1,6 @@
 // The target that suits a device and some inputs.
 #pragma once
 
-#include <algorithm>
-
 #include "jitweld/code/closure.hpp"
 #include "jitweld/inspect/select.hpp"
 
@@ -21,8 +19,7 @@ inline result<arch> best_target(arch device, const code_library& inputs) {
       const auto fitting = detail::candidates_for(unit, sm(device.number, arch_suffix::a));
       if (fitting.empty()) return detail::arch_mismatch(unit, device);
       const auto has = [&fitting](arch_suffix suffix) {
-        return std::any_of(fitting.begin(), fitting.end(),
-                           [suffix](auto* one) { return one->target.suffix == suffix; });
+        return any_of(fitting, [suffix](auto* one) { return one->target.suffix == suffix; });
       };
       if (has(arch_suffix::none) || best.suffix == arch_suffix::a) continue;
       best.suffix = has(arch_suffix::f) ? arch_suffix::f : arch_suffix::a;

@@ -1,7 +1,6 @@
 // The section table of a 64-bit little-endian ELF file, with every offset checked.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
@@ -66,7 +65,7 @@ inline bool takes_no_room(const elf_section& section, bool is_cuda) {
   // CUDA's own types for uninitialised global, local, shared and reserved shared memory.
   constexpr std::uint32_t memory[] = {0x70000007, 0x70000009, 0x7000000A, 0x70000015};
   if (section.type == null || section.type == nobits) return true;
-  return is_cuda && std::find(std::begin(memory), std::end(memory), section.type) != std::end(memory);
+  return is_cuda && any_of(memory, [&section](std::uint32_t type) { return type == section.type; });
 }
 
 inline result<elf_file> read_elf(std::string_view name, std::string_view data) {

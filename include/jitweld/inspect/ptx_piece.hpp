@@ -69,7 +69,7 @@ class ptx_piece_writer {
         return starts_with(one.name, prefix) && !is_literal;
       };
       const auto& symbols = source.table.symbols;
-      if (std::none_of(symbols.begin(), symbols.end(), is_real)) counted_.push_back(prefix);
+      if (!any_of(symbols, is_real)) counted_.push_back(prefix);
     }
   }
 

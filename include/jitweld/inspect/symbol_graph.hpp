@@ -1,7 +1,6 @@
 // The symbols of all the inputs of a link, resolved against each other as the vendor's linker does.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -62,7 +61,7 @@ class symbol_graph {
   std::string_view input_of(place where) const { return inputs_[where.input].input; }
   bool is_hidden(place where) const { return inputs_[where.input].hidden; }
   bool is_complete() const {
-    return std::all_of(inputs_.begin(), inputs_.end(), [](const named_table& one) { return one.table != nullptr; });
+    return !any_of(inputs_, [](const named_table& one) { return one.table == nullptr; });
   }
   const vector<bool>& live(std::size_t input) const { return live_[input]; }
 

@@ -1,7 +1,6 @@
 // Asking one route whether it can serve, under the probe's word and the real tools.
 #pragma once
 
-#include <algorithm>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,8 +12,7 @@ namespace detail {
 
 // Whether JITWELD_BACKEND lets this route be used: the route of that name, or else those with it in their name.
 inline bool is_selected(const pipeline& linker, const route& way, std::string_view backend) {
-  const bool has_exact =
-      std::any_of(linker.routes.begin(), linker.routes.end(), [backend](auto& one) { return one->name == backend; });
+  const bool has_exact = any_of(linker.routes, [backend](auto& one) { return one->name == backend; });
   return has_exact ? way.name == backend : contains(way.name, backend);
 }
 
@@ -25,7 +23,7 @@ inline result<environment> settings_of(const pipeline& linker) {
   std::vector<std::string> names;
   for (const auto& way : linker.routes) {
     if (is_selected(linker, *way, settings->backend)) return settings;
-    names.emplace_back(way->name);
+    add_to(names, way->name);
   }
   return fail(error_kind::bad_option, {"JITWELD_BACKEND is '", settings->backend,
                                        "', which is in the name of none of this linker's routes: ", join(names, "; "),

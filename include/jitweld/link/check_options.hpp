@@ -3,7 +3,6 @@
 
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 #include "jitweld/core/options.hpp"
@@ -55,11 +54,13 @@ inline result<void> check_raw_flags(std::string_view list, const std::vector<std
   return {};
 }
 
-inline result<link_options> checked_options(link_options options) {
+inline result<link_options> checked_options(const link_options& given) {
+  link_options options = given;
+  options.linker_flags.clear();
   // Under a staged backend the linker compiles no PTX, so these must go to the compiler.
-  for (const std::string& flag : std::exchange(options.linker_flags, {})) {
+  for (const std::string& flag : given.linker_flags) {
     const bool for_ptxas = starts_with(flag, "-Xptxas=");
-    (for_ptxas ? options.ptxas_flags : options.linker_flags).emplace_back(for_ptxas ? after(flag, "=") : flag);
+    add_to(for_ptxas ? options.ptxas_flags : options.linker_flags, for_ptxas ? after(flag, "=") : flag);
   }
   if (auto good = check_raw_flags("ptxas_flags", options.ptxas_flags); !good) return good.error();
   if (auto good = check_raw_flags("linker_flags", options.linker_flags); !good) return good.error();

@@ -45,7 +45,7 @@ inline diagnosis diagnose(const error& failure, const symbol_graph& graph, unsig
   std::vector<std::string> missing;
   if (failure.kind() == error_kind::undefined_symbol) {
     for (const diagnostic& note : failure.diagnostics()) {
-      if (note.level == severity::error) missing.emplace_back(first_quoted(note.message));
+      if (note.level == severity::error) add_to(missing, first_quoted(note.message));
     }
     if (missing.empty()) return {failure, {}};
     const std::string_view cause = before(failure.message(), add_the_definition);
@@ -56,7 +56,7 @@ inline diagnosis diagnose(const error& failure, const symbol_graph& graph, unsig
 
   const vector<symbol_graph::place> suspects = graph.maybe_undefined();
   missing = graph.names_at(suspects);
-  if (!graph.is_complete()) missing.emplace_back(any_name);
+  if (!graph.is_complete()) add_to(missing, any_name);
   if (!suspects.empty() && graph.is_complete()) {
     return {reworded(failure, error_kind::undefined_symbol, {graph.undefined_error(suspects[0]).message()}), missing};
   }

@@ -1,7 +1,6 @@
 // The plain functions that the members of basic_linker forward to.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <string>
 #include <utility>
@@ -27,7 +26,7 @@ inline link_plan plan(const pipeline& linker, const code_library& inputs, const 
 inline result<std::vector<linked_image>> link_each(const pipeline& linker, const code_library& inputs,
                                                    const std::vector<arch>& targets, link_options options) {
   if (targets.empty()) return fail(error_kind::bad_option, {"the list of targets is empty. Name at least one."});
-  if (options.target && std::find(targets.begin(), targets.end(), *options.target) == targets.end()) {
+  if (options.target && !any_of(targets, [&options](arch one) { return one == *options.target; })) {
     return fail(error_kind::bad_option,
                 {"the option target is ", *options.target,
                  ", which is not in the list of targets. Add it there, or leave the option unset."});

@@ -59,7 +59,7 @@ class link_run {
   // Fills in either image_ or needed_.
   result<void> attempt(link_job job, const environment& settings, const preparer& preparing,
                        const runtime_resolver& runtimes) {
-    image_.plan = {};
+    image_.plan = link_plan();
     image_.plan.target = job.target;
     if (is_cancelled(job.options.cancel)) return cancelled_error();
     router routes(linker_, job.options, settings, job.target);
@@ -127,7 +127,8 @@ class link_run {
     append(warnings, product.warnings);
     product.warnings = std::move(warnings);
     product.info_log.insert(0, prepared.source_logs);
-    append(image_.plan.notes, std::exchange(product.notes, {}));
+    append(image_.plan.notes, product.notes);
+    product.notes.clear();
     image_.product = std::move(product);
     image_.lowered = prepared.lowered;
   }

@@ -1,7 +1,6 @@
 // From a caller's inputs to translation units: compiling source, opening containers, dropping repeats.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <string>
 #include <utility>
@@ -75,8 +74,7 @@ class preparer {
 
  private:
   bool has_ltoir(const outline& found) const {
-    return std::any_of(found.units.begin(), found.units.end(),
-                       [this](const alternatives& unit) { return offers_ltoir(unit); });
+    return any_of(found.units, [this](const alternatives& unit) { return offers_ltoir(unit); });
   }
   bool offers_ltoir(const alternatives& unit) const {
     const vector<const entry*> fitting = candidates_for(unit, target_);

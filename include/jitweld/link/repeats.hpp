@@ -1,7 +1,6 @@
 // Noticing code that was given twice.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <string>
 
@@ -20,13 +19,12 @@ inline bool same_source(const listed_input& x, const listed_input& y) {
   };
   return x.code->content == y.code->content && os::directory_of(x.name) == os::directory_of(y.name) &&
          a.include_dirs == b.include_dirs && a.defines == b.defines && a.name_expressions == b.name_expressions &&
-         a.flags == b.flags &&
-         std::equal(a.headers.begin(), a.headers.end(), b.headers.begin(), b.headers.end(), same_header);
+         a.flags == b.flags && same_items(a.headers, b.headers, same_header);
 }
 
 inline bool same_unit(const alternatives& x, const alternatives& y) {
   const auto same_entry = [](const entry& p, const entry& q) { return p.target == q.target && p.payload == q.payload; };
-  return std::equal(x.entries.begin(), x.entries.end(), y.entries.begin(), y.entries.end(), same_entry);
+  return same_items(x.entries, y.entries, same_entry);
 }
 
 // Tells whether a thing was met before. Hashing would be most of a cached link's time, so the first thing of each size

@@ -1,7 +1,6 @@
 // What a caller should hear about a route that works.
 #pragma once
 
-#include <algorithm>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -34,7 +33,7 @@ inline std::vector<diagnostic> route_warnings(const routing& chosen, const link_
         warning({}, {"the PTX is newer than ", tool_text(tool::driver, *chosen.env.driver), ", which cannot load it"}));
   }
   const auto is_source = [](const chosen_unit& one) { return one.unit->from_source; };
-  if (!is_empty(options.source) && std::none_of(chosen.units.begin(), chosen.units.end(), is_source)) {
+  if (!is_empty(options.source) && !any_of(chosen.units, is_source)) {
     notes.push_back(warning({}, {"this link has no CUDA source, so the options for source have no effect"}));
   }
   for (const chosen_unit& one : chosen.units) {

@@ -44,7 +44,7 @@ class router {
     needs link;
     link.kinds = {code_kind::ltoir};
     environment env;
-    return std::any_of(linker_.routes.begin(), linker_.routes.end(), [&](auto& way) {
+    return any_of(linker_.routes, [&](auto& way) {
       return way->kinds.has(code_kind::ltoir) && static_cast<bool>(ask_route(linker_, *way, settings_, link, env));
     });
   }
@@ -71,7 +71,7 @@ class router {
     if (!choice.answer) return refusal(chosen);
     plan.route = chosen.way->name;
     plan.lto = chosen.link.kinds.has(code_kind::ltoir);
-    if (linker_.is_fixed) plan.notes.emplace_back("the route was fixed at compile time");
+    if (linker_.is_fixed) add_to(plan.notes, "the route was fixed at compile time");
     for (const chosen_unit& one : chosen.units) {
       if (!one.unit->entries[0].record.empty())
         plan.notes.push_back(cat({one.unit->name, ": took ", entry_text(one.code)}));

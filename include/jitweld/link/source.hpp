@@ -1,7 +1,6 @@
 // CUDA source to PTX, LTO-IR or a cubin, through NVRTC. Only a linker that takes cuda_source refers to this.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <optional>
 #include <string>
@@ -135,8 +134,7 @@ class source_compiler {
       fields.text(file.spelling).number(file.folder);
       // The toolkit's headers are part of the tool, and like it are known by digest.
       const bool is_toolkit =
-          std::any_of(toolkit_dirs_.begin(), toolkit_dirs_.end(),
-                      [&file](const std::string& folder) { return starts_with(file.path, folder); });
+          any_of(toolkit_dirs_, [&file](const std::string& folder) { return starts_with(file.path, folder); });
       key.contents.push_back(is_toolkit ? cat({file.content.size(), " ", hex(hash(file.content.view()))})
                                         : file.content);
     }

@@ -20,7 +20,7 @@ inline result<std::string_view> word_from(const char* variable, std::initializer
   std::vector<std::string> allowed;
   for (std::string_view word : words) {
     if (value.empty() || value == word) return word;
-    allowed.emplace_back(word);
+    add_to(allowed, word);
   }
   return fail(error_kind::bad_option, {variable, " is '", value, "'. Set it to one of: ", join(allowed), "."});
 }

@@ -12,6 +12,7 @@
 #include <string_view>
 #include <vector>
 
+#include "jitweld/core/text.hpp"
 #include "jitweld/os/types.hpp"
 
 JITWELD_BEGIN
@@ -60,7 +61,7 @@ inline std::vector<std::string> list_directory(const std::string& path) {
   if (DIR* folder = ::opendir(path.c_str())) {
     while (const dirent* entry = ::readdir(folder)) {
       const std::string_view name = entry->d_name;
-      if (name != "." && name != "..") names.emplace_back(name);
+      if (name != "." && name != "..") add_to(names, name);
     }
     ::closedir(folder);
   }

@@ -22,7 +22,7 @@ inline int spawn(const process_request& request, int output, pid_t& child) {
   std::vector<std::string> variables;
   if (!request.temp_dir.empty()) variables.push_back("TMPDIR=" + request.temp_dir);
   for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
-    if (request.temp_dir.empty() || !starts_with(*entry, "TMPDIR=")) variables.emplace_back(*entry);
+    if (request.temp_dir.empty() || !starts_with(*entry, "TMPDIR=")) add_to(variables, *entry);
   }
   const auto pointers = [](const std::vector<std::string>& words) {
     vector<char*> list;
