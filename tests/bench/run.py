@@ -175,7 +175,7 @@ class Bench:
             self.table(title, rows, peaks, " Peak MiB |")
 
     def lto(self) -> None:
-        flags = ("-split-compile=0", "-split-compile-extended=0", "-split-compile-extended=4")
+        flags = ("-split-compile=0", "-split-compile-extended=4")
         contenders: dict[str, Who] = {"nvJitLink": ["nvjitlink"], "jitweld": ["jitweld"]}
         contenders.update({f"nvJitLink `{flag}`": ["nvjitlink", "--flag", flag] for flag in flags})
         contenders["jitweld, LTO to PTX, then split"] = ["through-ptx"]

@@ -79,6 +79,17 @@ TEST_CASE("an option that can have no effect draws a warning or is refused") {
                {"sm_90", "list of targets"});
 }
 
+TEST_CASE("split_compile_extended is held to four threads, with a warning") {
+  for (const auto& [asked, given] : {std::pair(0U, 4U), {2U, 2U}, {4U, 4U}, {16U, 4U}}) {
+    jw::link_job job{config(), {}, jw::sm(90), true, {}};
+    job.options.split_compile_extended = asked;
+    const std::vector<std::string> flags = jw::detail::nvjitlink_flags(job, jw::cuda(13, 2), false);
+    CHECK(jw::detail::is_listed(flags, cat({"-split-compile-extended=", given})));
+    const auto set = [asked = asked](jw::link_options& o) { o.split_compile_extended = asked; };
+    CHECK(contains(warnings_of(must(link_with({input("alone.ltoir")}, set))), "held to 4") == (asked != given));
+  }
+}
+
 TEST_CASE("kernels are kept by exact name, with the variables that only the host uses") {
   const jw::cuda_source source{"k.cu", R"(__device__ int host_only; extern "C" __global__ void k(int* p) { *p = 1; }
                                           extern "C" __global__ void k2(int* p) { *p = 2; })"};

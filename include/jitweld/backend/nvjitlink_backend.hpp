@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,6 +19,13 @@
 
 JITWELD_BEGIN
 namespace detail {
+
+// With 8 threads or more, nvJitLink 13.0 and 13.2 crash in some runs of -split-compile-extended. 0 means every core.
+inline std::optional<unsigned> extended_threads(const link_options& options) {
+  constexpr unsigned most = 4;
+  const std::optional<unsigned>& asked = options.split_compile_extended;
+  return asked && (*asked == 0 || *asked > most) ? most : asked;
+}
 
 inline std::vector<std::string> nvjitlink_flags(const link_job& job, cuda_version version, bool threaded) {
   const link_options& options = job.options;
@@ -41,7 +49,7 @@ inline std::vector<std::string> nvjitlink_flags(const link_job& job, cuda_versio
     add_value("-prec-sqrt=", options.precise_sqrt);
     add_value("-fma=", options.fma);
     add_value("-split-compile=", options.split_compile);
-    add_value("-split-compile-extended=", options.split_compile_extended);
+    add_value("-split-compile-extended=", extended_threads(options));
   }
   if (threaded) flags.push_back("-Xptxas=" + threads_flag(job.config.executor));
   for (const std::string& flag : options.ptxas_flags) flags.push_back("-Xptxas=" + flag);
@@ -129,6 +137,10 @@ inline result<link_output> link_with_nvjitlink(const link_job& job) {
     return failure(status, subject_of(job), error_kind::link_failed);
   output.code = job.options.output == output_kind::ptx ? api->ptx.text(handle) : api->cubin.binary(handle);
   if (threaded) output.code = forget_threads(output.code);
+  if (const auto threads = extended_threads(job.options); job.lto && threads != job.options.split_compile_extended) {
+    output.warnings.push_back(
+        warning({}, {"split_compile_extended is held to ", *threads, " threads, as nvJitLink can crash with more"}));
+  }
   return output;
 }
 

@@ -55,7 +55,7 @@ struct link_options {
   std::optional<bool> fma;
 
   // Threads for the LTO optimiser (0: all cores). Faster, but the machine code changes.
-  // nvJitLink 13.0 has crashed with the extended form at 0 on 16 cores.
+  // The extended form is held to 4, as nvJitLink can crash with more.
   std::optional<unsigned> split_compile;
   std::optional<unsigned> split_compile_extended;
 
