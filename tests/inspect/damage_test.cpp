@@ -72,7 +72,7 @@ TEST_CASE("an archive's member of no known kind is refused if it is named as cod
     expect_error(read(name, "no code."), jw::error_kind::bad_input, {cat({"a(", name, ")"})});
   for (const char* name : {"x.ltoir", "x", "x.lto"})
     expect_error(read(name, std::string(64, '\0')), jw::error_kind::bad_input, {cat({"a(", name, ")"})});
-  CHECK(must(read("table.dat", std::string(64, '\0') + "data")).entries.empty());
+  CHECK(must(read("table.bin", std::string(64, '\0') + "data")).entries.empty());
   CHECK(must(read("README", "no code.")).entries.empty());
   CHECK(must(read("host.o", "BC\xC0\xDE")).entries.empty());
   CHECK(must(read("__.SYMDEF", std::string(16, '\0'))).entries.empty());

@@ -123,6 +123,14 @@ TEST_CASE("every release links old PTX, also from a container, and refuses newer
   }
 }
 
+TEST_CASE("a failure of the whole link names six inputs, and says so only if there are more") {
+  jw::link_job job{config(), {}, jw::sm(90), false, {}};
+  for (const char* name : {"a", "b", "c", "d", "e", "f", "f"}) job.units.push_back({name, {}, {}, nullptr});
+  CHECK(jw::detail::subject_of(job) == "a, b, c, d, e, f");
+  job.units.push_back({"g", {}, {}, nullptr});
+  CHECK(jw::detail::subject_of(job) == "a, b, c, d, e, f and the rest");
+}
+
 TEST_CASE("LTO-IR of an older major version links, with a warning" * needs_other_toolkits()) {
   const auto old = must(linker(config_under(other_toolkit("wheels-cu12")))
                             .compile({"old.cu", input_bytes("alone.cu")}, jw::code_kind::ltoir, jw::sm(90)));

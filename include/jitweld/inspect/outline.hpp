@@ -73,7 +73,7 @@ inline result<void> add_bare(const std::string& name, const result<entry>& heade
 // host compiler's bitcode in place of objects; but zeros are what a write that was cut short leaves.
 inline bool is_lost_code(std::string_view name, std::string_view data) {
   if (starts_with(data, "BC\xC0\xDE")) return false;
-  for (const std::string_view end : {".o)", ".obj)", "bin)", ".ptx)", ".ltoir)"}) {
+  for (const std::string_view end : {".o)", ".obj)", ".cubin)", ".fatbin)", ".ptx)", ".ltoir)"}) {
     if (ends_with(name, end)) return true;
   }
   return !data.empty() && data.find_first_not_of('\0') == npos && !contains(name, "(__.SYMDEF");

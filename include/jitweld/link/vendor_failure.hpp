@@ -17,9 +17,10 @@ namespace detail {
 inline std::string subject_of(const link_job& job) {
   std::vector<std::string> names;
   for (const link_unit& unit : job.units) {
-    if (names.size() < 6) add_once(names, unit.name);
+    if (names.size() == 6 && !is_listed(names, unit.name)) return join(names) + " and the rest";
+    add_once(names, unit.name);
   }
-  return join(names) + (names.size() == 6 ? " and the rest" : "");
+  return join(names);
 }
 
 struct log_rule {
