@@ -157,33 +157,41 @@ class compile_stage {
     return made;
   }
 
-  result<compiled_stage> collect() {
+  result<compiled_stage> collect() const {
     compiled_stage stage;
     const task* next = tasks_.begin();
     for (std::size_t i = 0; i < job_.units.size(); ++i) {
-      const link_unit& unit = job_.units[i];
-      if (unit.kind != code_kind::ptx) stage.units.push_back(link_unit(unit));
-      vector<task> mine;
+      if (job_.units[i].kind != code_kind::ptx) stage.units.push_back(link_unit(job_.units[i]));
+      const task* const first = next;
       const task* failed = nullptr;
       for (; next != tasks_.end() && next->unit == i; ++next) {
         if (failed == nullptr && next->outcome && !*next->outcome) failed = next;
-        mine.push_back(*next);
       }
-      // A failure is told by the whole unit, in the caller's own lines and labels. A crash or a deadline leaves no
-      // diagnostics, and is not tried again.
-      if (failed != nullptr && (!failed->writer || failed->outcome->error().diagnostics().empty()))
-        return failed->outcome->error();
-      if (failed != nullptr) mine = {{i, nullptr, {}, 0, false, {}}};
-      for (const task& one : mine) {
-        const result<link_output> made = one.outcome ? *one.outcome : compile(one);
-        if (!made) return made.error();
-        stage.units.push_back({unit.name, code_kind::cubin, made->code, nullptr});
-        append_logs(stage.logs, *made);
-      }
-      if (failed != nullptr)
-        stage.logs.warnings.push_back(warning(unit.name, {"its pieces did not compile, so it was compiled whole"}));
+      const result<void> added = failed == nullptr ? add_cubins(first, next, stage) : add_whole(*failed, stage);
+      if (!added) return added.error();
     }
     return stage;
+  }
+
+  result<void> add_cubins(const task* first, const task* last, compiled_stage& stage) const {
+    for (; first != last; ++first) {
+      const result<link_output> made = first->outcome ? *first->outcome : compile(*first);
+      if (!made) return made.error();
+      stage.units.push_back({job_.units[first->unit].name, code_kind::cubin, made->code, nullptr});
+      append_logs(stage.logs, *made);
+    }
+    return {};
+  }
+
+  // A failure is told by the whole unit, in the caller's own lines and labels. A crash or a deadline leaves no
+  // diagnostics, and is not tried again.
+  result<void> add_whole(const task& failed, compiled_stage& stage) const {
+    if (!failed.writer || failed.outcome->error().diagnostics().empty()) return failed.outcome->error();
+    const task whole{failed.unit, nullptr, {}, 0, false, {}};
+    if (auto added = add_cubins(&whole, &whole + 1, stage); !added) return added;
+    stage.logs.warnings.push_back(
+        warning(job_.units[failed.unit].name, {"its pieces did not compile, so it was compiled whole"}));
+    return {};
   }
 
   const link_job& job_;

@@ -23,13 +23,12 @@ class cache_state {
 
   // Tests clear `digest_mask` to make every key collide.
   explicit cache_state(const cache_options& options, std::uint64_t digest_mask = UINT64_MAX)
-      : memory_(options.memory_bytes), given_(options.store), store_(given_.get()), digest_mask_(digest_mask) {
+      : memory_(options.memory_bytes), given_(options.store), digest_mask_(digest_mask) {
     std::string folder = options.directory;
     if (folder.empty()) folder = os::environment_variable("JITWELD_CACHE_DIR");
     if (folder.empty() && !os::user_cache_directory().empty()) folder = os::user_cache_directory() + "/jitweld";
-    if (store_ != nullptr || folder.empty() || options.disk_bytes == 0) return;
+    if (given_ || folder.empty() || options.disk_bytes == 0) return;
     disk_ = shared<disk_store>(new disk_store(std::move(folder), options.disk_bytes));
-    store_ = disk_.get();
   }
 
   // The value for `key`. Of the threads that miss together one runs `make`, with no lock held; if it fails, the
@@ -118,7 +117,8 @@ class cache_state {
   }
 
   result<bytes> load_or_make(const std::string& name, const cache_key& key, maker make, cache_counters& seen) {
-    if (const std::optional<bytes> entry = store_ != nullptr ? store_->load(name) : std::nullopt) {
+    cache_store* const store = given_ ? given_.get() : disk_.get();
+    if (const std::optional<bytes> entry = store != nullptr ? store->load(name) : std::nullopt) {
       const std::optional<bytes> value = decode_entry(*entry, key);
       ++(value ? seen.store_hits : seen.store_faults);
       // A copy, so that memory does not hold the stored key as well.
@@ -126,7 +126,7 @@ class cache_state {
     }
     ++seen.misses;
     result<bytes> value = make();
-    if (value && store_ != nullptr && !store_->save(name, encode_entry(key, *value))) ++seen.store_faults;
+    if (value && store != nullptr && !store->save(name, encode_entry(key, *value))) ++seen.store_faults;
     return value;
   }
 
@@ -136,8 +136,7 @@ class cache_state {
   memory_store memory_;
   cache_counters counters_;
   std::shared_ptr<cache_store> given_;
-  shared<disk_store> disk_;
-  cache_store* store_;  // one of the two, or null
+  shared<disk_store> disk_;  // null if a store was given
   std::uint64_t digest_mask_;
 };
 

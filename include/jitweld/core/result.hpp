@@ -14,45 +14,44 @@ JITWELD_BEGIN
 template <class T>
 class [[nodiscard]] result {
  public:
-  result(T&& value) : value_(std::move(value)), held_(true) {}
-  result(const T& value) : value_(value), held_(true) {}
+  result(T&& value) : value_(std::move(value)) {}
+  result(const T& value) : value_(value) {}
   result(jitweld::error failure) : error_(std::move(failure)) {}
-  result(const result& other) : error_(other.error_), held_(other.held_) {
-    if (held_) new (&value_) T(other.value_);
+  result(const result& other) : error_(other.error_) {
+    if (has_value()) new (&value_) T(other.value_);
   }
-  result(result&& other) noexcept : error_(std::move(other.error_)), held_(other.held_) {
-    if (held_) new (&value_) T(std::move(other.value_));
+  result(result&& other) noexcept : error_(std::move(other.error_)) {
+    if (has_value()) new (&value_) T(std::move(other.value_));
   }
   // Returns nothing, or nvcc would warn of a discarded result at every assignment.
   void operator=(result other) noexcept {  // NOLINT(misc-unconventional-assign-operator)
-    if (held_) value_.~T();
+    if (has_value()) value_.~T();
     error_ = other.error_;
-    held_ = other.held_;
-    if (held_) new (&value_) T(std::move(other.value_));
+    if (has_value()) new (&value_) T(std::move(other.value_));
   }
   ~result() {
-    if (held_) value_.~T();
+    if (has_value()) value_.~T();
   }
 
-  bool has_value() const { return held_; }
+  bool has_value() const { return !error_.state_; }
   explicit operator bool() const {
     static_assert(!std::is_same_v<T, bool>,
                   "jitweld: this would test for an error, not the bool. Write has_value(), or * for the bool.");
-    return held_;
+    return has_value();
   }
   T& operator*() & { return *operator->(); }
   const T& operator*() const& { return *operator->(); }
   T operator*() && { return std::move(*operator->()); }
   T* operator->() {
-    if (!held_) std::abort();
+    if (!has_value()) std::abort();
     return &value_;
   }
   const T* operator->() const {
-    if (!held_) std::abort();
+    if (!has_value()) std::abort();
     return &value_;
   }
   const jitweld::error& error() const {
-    if (held_) std::abort();
+    if (has_value()) std::abort();
     return error_;
   }
 
@@ -62,7 +61,6 @@ class [[nodiscard]] result {
     T value_;
   };
   jitweld::error error_;
-  bool held_ = false;
 };
 
 template <>

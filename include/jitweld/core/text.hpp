@@ -115,6 +115,12 @@ inline std::string replace_all(std::string_view text, std::string_view from, std
   return out.append(text);
 }
 
+// Of ASCII letters only.
+inline std::string lower_case(std::string text) {
+  for (char& c : text) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  return text;
+}
+
 // The decimal number that `text` starts with.
 constexpr std::optional<std::uint64_t> leading_number(std::string_view text) {
   std::uint64_t number = 0;

@@ -12,8 +12,7 @@ JITWELD_BEGIN
 namespace detail {
 
 inline input detect_input(std::string name, bytes content) {
-  std::string extension = name.substr(name.rfind('.') + 1);
-  for (char& c : extension) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  const std::string extension = lower_case(name.substr(name.rfind('.') + 1));
   code_kind kind = kind_of_content(content.view());
   if (kind == code_kind::ptx && is_listed({"cu", "cuh", "cpp", "cc", "cxx"}, extension)) {
     const result<bytes> text = decode_text(name, content);

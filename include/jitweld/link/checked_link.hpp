@@ -138,13 +138,14 @@ class checked_link {
   // A misspelt name lets the linker remove the variable that was meant.
   std::vector<diagnostic> unknown_variables() const {
     std::vector<diagnostic> notes;
+    if (job_.options.variables.empty()) return notes;
+    hash_set defined;
+    graph_.for_each([&defined](symbol_graph::place /*at*/, const symbol& one) {
+      if (one.defined && !is_code_symbol(one.kind)) defined.add(one.name);
+    });
     for (const std::string& name : job_.options.variables) {
-      bool is_known = contains(name, "*");
-      graph_.for_each([&](symbol_graph::place /*at*/, const symbol& one) {
-        is_known = is_known || (one.defined && !is_code_symbol(one.kind) && one.name == name);
-      });
-      if (!is_known)
-        notes.push_back(warning({}, {"no input has a variable named '", name, "'; give the exact, mangled name"}));
+      if (contains(name, "*") || defined.has(name)) continue;
+      notes.push_back(warning({}, {"no input has a variable named '", name, "'; give the exact, mangled name"}));
     }
     return notes;
   }

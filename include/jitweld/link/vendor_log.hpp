@@ -53,8 +53,9 @@ inline diagnostic parse_log_line(std::string_view line, std::string_view input) 
     note.line = static_cast<unsigned>(*leading_number(line.substr(place + 1)));
     rest = line.substr(place_end + 3);
   }
-  if (starts_with(rest, " ") || !contains(rest, ":") || label_of(rest) == log_label::other) return note;
-  if (label_of(rest) == log_label::warning) note.level = severity::warning;
+  const log_label label = starts_with(rest, " ") || !contains(rest, ":") ? log_label::other : label_of(rest);
+  if (label == log_label::other) return note;
+  if (label == log_label::warning) note.level = severity::warning;
   note.message = trim(after(rest, ":"));
   if (note.message.empty()) note.message = trim(rest);
   if (note.input.empty() && contains(note.message, "' in '")) note.input = before(after(note.message, "' in '"), "'");

@@ -51,11 +51,6 @@ inline std::string portable_path(std::wstring_view native) {
   return starts_with(path, "//?/") && path.find(':') == 5 ? path.substr(4) : path;
 }
 
-inline std::string lower_case(std::string text) {
-  for (char& c : text) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-  return text;
-}
-
 }  // namespace detail::os::win32
 
 JITWELD_END
