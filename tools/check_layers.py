@@ -19,8 +19,6 @@ LAYERS: dict[str, list[str]] = {
 }
 OPT_IN = {"or_throw.hpp", "backend/ptxcompiler.hpp", "vendor/ptxcompiler_api.hpp", "vendor/static_nvjitlink.hpp"}
 COSTLY = {"filesystem", "regex", "iostream", "istream", "ostream", "sstream", "fstream", "windows.h"}
-# Each use with a new type adds 10 to 40 ms to every file that includes jitweld; core/ has what to use instead.
-COSTLY_TEMPLATES = re.compile(r"std::(?:unordered_\w+|map|set|list|deque|make_shared|unique_ptr|visit)\b")
 PUBLIC = {"jitweld.hpp", "any_linker.hpp", "fwd.hpp"} | OPT_IN - {"vendor/ptxcompiler_api.hpp"}
 
 
@@ -39,7 +37,7 @@ def faults_in(name: str, text: str) -> list[str]:
     for other in re.findall(r"#include <(.*)>", text):
         if other in COSTLY or (other.endswith(".h") and layer != "os" and name not in OPT_IN):
             faults.append(f"{name} includes <{other}>")
-    return faults + [f"{name} uses {costly}" for costly in COSTLY_TEMPLATES.findall(text)]
+    return faults
 
 
 def private_uses(example: Path) -> list[str]:

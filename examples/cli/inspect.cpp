@@ -42,6 +42,7 @@ void print_info(const jw::code_info& info) {
     text += " for " + to_string(entry.target);
     if (entry.ptx_version) text += ", PTX ISA " + to_string(*entry.ptx_version);
     if (entry.producer) text += ", from CUDA " + to_string(*entry.producer);
+    if (entry.producer && entry.kind == jw::code_kind::ltoir) text += " or later";
     if (!entry.symbols) {
       text += ", symbols hidden";
       continue;

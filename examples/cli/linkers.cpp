@@ -14,6 +14,7 @@ namespace cli {
 jw::linker_config make_config(const arguments& given) {
   jw::toolchain_options tools;
   tools.roots = given.toolkits;
+  tools.host_uses_compilers = false;
   jw::cache_options cache;
   cache.directory = given.cache_directory;
   return {jw::toolchain(tools), given.options.use_cache ? jw::cache(cache) : jw::cache::none(), {given.jobs}, nullptr};

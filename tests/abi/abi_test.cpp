@@ -28,6 +28,8 @@ template <class Result, class... Arguments>
 struct as_passed<Result (*)(Arguments...)> {
   using type = typename as_passed<Result>::type(typename as_passed<Arguments>::type...);
 };
+template <class... Arguments>
+struct as_passed<compiler_function<Arguments...>> : as_passed<int (*)(Arguments...)> {};
 
 #define SAME(ours, theirs) CHECK(std::is_same_v<as_passed<decltype(ours)>::type, as_passed<decltype(&(theirs))>::type>)
 #define EQUAL(ours, theirs) CHECK(static_cast<long>(ours) == static_cast<long>(theirs))

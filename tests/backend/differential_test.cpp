@@ -1,5 +1,6 @@
 // A split link against a direct one: the same machine code, references, variables and memory layout.
 #include "jitweld/inspect/inspect.hpp"
+#include "tests/support/cubin_facts.hpp"
 #include "tests/support/reference.hpp"
 
 namespace test::backend_differential_test {
@@ -135,6 +136,78 @@ TEST_CASE("real library code from nvcc is not refused, and links as the vendor l
 
 TEST_CASE("real library code from clang is not refused" * needs_other_toolkits()) {
   expect_as_vendor("libraries-clang.o", 90);
+}
+
+jw::bytes ptx_of(const std::string& source, bool line_info = false) {
+  jw::link_options options(jw::sm(90));
+  options.line_info = line_info;
+  return must(linker().compile({"m.cu", source}, jw::code_kind::ptx, options)).content();
+}
+
+TEST_CASE("each piece's line table names the functions that it inlines") {
+  std::string source;
+  for (const char* name : {"first", "second_one", "third_and_last"}) {
+    source += cat({"__device__ __forceinline__ int ", name, "(int x) { return x * x + ", source.size(), "; }\n",
+                   "extern \"C\" __global__ void k_", name, "(int* p) { *p = ", name, "(*p); }\n"});
+  }
+  jw::link_options options(jw::sm(90));
+  options.line_info = true;
+  const jw::linked_image image = must(linker().link({jw::ptx{inflated(ptx_of(source, true).view())}}, options));
+  REQUIRE(pieces_in(image) == 3);
+  const cubin_facts facts(image.code().view());
+  CHECK(facts.inlined.at("k_first") == std::set<std::string>{"_Z5firsti"});
+  CHECK(facts.inlined.at("k_second_one") == std::set<std::string>{"_Z10second_onei"});
+  CHECK(facts.inlined.at("k_third_and_last") == std::set<std::string>{"_Z14third_and_lasti"});
+}
+
+// Kernels with enough PTX for ptxas's threads. The last has the bounds.
+std::string kernels_that_compute(std::string_view value, std::string_view bounds) {
+  std::string source;
+  for (int i = 0; i < 4; ++i) {
+    source += cat({"extern \"C\" __global__ void ", i == 3 ? bounds : "", " k", i,
+                   "(float* x, float b, int n) {\nfloat a = x[threadIdx.x];\n"});
+    for (int j = 0; j < 8; ++j)
+      source += cat({"a = a * 1.5f + x[(threadIdx.x + ", 32 * j + i, ") % n]; if (a > ", j, ".f) a = ", value, ";\n"});
+    source += "x[threadIdx.x] = a; }\n";
+  }
+  return source;
+}
+
+TEST_CASE("neither threads nor cuts change kernels that call a function or one of ptxas's helpers") {
+  for (const std::string& source :
+       {kernels_that_compute("pow((double)a, (double)b)", ""),
+        kernels_that_compute("(a / (b + 1.0) + sqrt((double)a)) / b", "__launch_bounds__(1024)")}) {
+    const jw::ptx padded{"m.ptx", inflated(ptx_of(source).view()) + std::string(2 * large, '\n')};
+    const jw::bytes vendors = direct_link({padded}, {"-arch=sm_90"});
+    for (const char* route : {"default", "nvjitlink"})
+      expect_same_meaning(must(linker_for(route).link({padded}, jw::sm(90))).code(), vendors);
+  }
+}
+
+TEST_CASE("ptxas's threads do not change code that LTO has made, whatever it calls") {
+  std::string source = kernels_that_compute("apart(a) + pow((double)a, (double)b) / b", "__launch_bounds__(1024)");
+  source = cat({"__device__ const char filler[] = \"", std::string(8 * large, 'x'),
+                "\";\n__device__ __noinline__ float apart(float x) { return sinf(x) / filler[int(x)]; }\n", source});
+  const jw::compiled_source ir = must(linker().compile({"m.cu", source}, jw::code_kind::ltoir, jw::sm(90)));
+  const jw::bytes ours = must(linker().link({ir.code()}, jw::sm(90))).code();
+  REQUIRE(contains(ours.view(), "-split-compile"));
+  // The command line's nvJitLink is one that no other test has used.
+  const scratch folder;
+  folder.write("m.ltoir", ir.content().view());
+  REQUIRE(run_cli({"link", "--no-cache", "--toolkit", toolkit_root(), "--arch", "sm_90", "--ptxas-flag",
+                   "--split-compile=1", "-o", "plain.cubin", "m.ltoir"},
+                  folder.path())
+              .status == 0);
+  expect_same_meaning(ours, must(jw::detail::os::read_file(folder.path("plain.cubin"))));
+}
+
+TEST_CASE("shared state on the newest release" * needs_other_toolkits()) {
+  const jw::ptx padded{"m.ptx", inflated(input_bytes("state.ptx").view())};
+  for (const int target : {80, 90, 120}) {
+    const jw::linked_image image = must(linker(newest_config()).link({padded}, jw::sm(target)));
+    CHECK(pieces_in(image) >= 12);
+    expect_same_meaning(image.code(), direct_link({padded}, {cat({"-arch=sm_", target})}, newest_config()));
+  }
 }
 
 }  // namespace test::backend_differential_test

@@ -20,7 +20,7 @@ struct fixture {
 
   std::string get(cache_state& cache, int number, std::size_t size = 10) {
     const std::string right = cat({number, std::string(size, '.')});
-    const auto make = [&]() -> jw::result<jw::bytes> { return ++made, jw::bytes(right); };
+    const auto make = [&]() -> jw::result<made_value> { return ++made, made_value{right}; };
     std::string value(must(cache.fetch(key(number), make, {})).view());
     CHECK(value == right);
     return value;
@@ -55,7 +55,7 @@ TEST_CASE_FIXTURE(fixture, "with a constant hash every key still gets its own va
 TEST_CASE_FIXTURE(fixture, "a borrowed key is copied") {
   cache_state cache(options, 0);
   std::string text = "first";
-  const auto echo = [&text]() -> jw::result<jw::bytes> { return jw::bytes(text); };
+  const auto echo = [&text]() -> jw::result<made_value> { return made_value{text}; };
   must(cache.fetch({"", {jw::bytes::borrow(text)}}, echo, {}));
   text[0] = 'F';
   CHECK(must(cache.fetch({"", {jw::bytes::borrow(text)}}, echo, {})).view() == "First");
@@ -121,7 +121,8 @@ TEST_CASE_FIXTURE(fixture, "a folder that cannot be made costs only a count") {
 TEST_CASE_FIXTURE(fixture, "a failure is not kept") {
   cache_state cache(options);
   expect_error(
-      cache.fetch(key(1), []() -> jw::result<jw::bytes> { return jw::error(jw::error_kind::link_failed, "once"); }, {}),
+      cache.fetch(key(1), []() -> jw::result<made_value> { return jw::error(jw::error_kind::link_failed, "once"); },
+                  {}),
       jw::error_kind::link_failed);
   get(cache, 1);
   CHECK(made == 1);
@@ -132,11 +133,11 @@ TEST_CASE_FIXTURE(fixture, "concurrent requests for one key make it once, while 
   options.memory_bytes = 1 << 20;
   cache_state cache(options);
   std::atomic<int> arrived{0};
-  const auto slow = [&]() -> jw::result<jw::bytes> {
+  const auto slow = [&]() -> jw::result<made_value> {
     get(cache, 2);  // would deadlock if a lock were held
     while (arrived < 4) {
     }
-    return ++made, jw::bytes("value");
+    return ++made, made_value{"value"};
   };
   must(parallel_for({4}, 4, [&](std::size_t) -> jw::result<void> {
     ++arrived;
@@ -159,6 +160,13 @@ TEST_CASE_FIXTURE(fixture, "a store that mixes up its entries gives no wrong val
   cache_state cache(options);
   for (const int number : {1, 1, 2, 1}) get(cache, number);
   CHECK(made == 3);
+}
+
+TEST_CASE_FIXTURE(fixture, "a value that depends on more than its key is not kept") {
+  cache_state cache(options);
+  must(cache.fetch(key(1), []() -> jw::result<made_value> { return made_value{"passing", false}; }, {}));
+  get(cache, 1);
+  CHECK(made == 1);
 }
 
 }  // namespace test::cache_cache_test

@@ -1,8 +1,9 @@
 #include "tests/fuzz/readers.hpp"
+#include "jitweld/inspect/undefined_symbol.hpp"
 
 #include "jitweld/code/serialize.hpp"
 #include "jitweld/inspect/inspect.hpp"
-#include "jitweld/inspect/kernel_resources.hpp"
+#include "jitweld/inspect/linked_cubin.hpp"
 #include "jitweld/inspect/ptx_cut.hpp"
 #include "jitweld/inspect/ptx_piece.hpp"
 #include "jitweld/inspect/ptx_prune.hpp"
@@ -21,7 +22,7 @@ void resolve(const symbol_table& table) {
   graph.add({"second", &table});
   static_cast<void>(graph.check_conflicts());
   graph.mark_live({});
-  if (!graph.undefined().empty()) graph.undefined_error(graph.undefined()[0]);
+  if (!graph.undefined().empty()) undefined_error(graph, graph.undefined()[0]);
 }
 
 bool open_all(const result<void>& added, const outline& found) {
@@ -60,7 +61,7 @@ bool cubin(std::string_view data) {
   if (!read_cubin_header("x", bytes::borrow(data))) return false;
   const result<symbol_table> table = read_cubin_symbols("x", data);
   if (table) resolve(*table);
-  return static_cast<bool>(read_kernels("x", data));
+  return static_cast<bool>(read_linked_cubin("x", data));
 }
 
 bool fatbin(std::string_view data) {

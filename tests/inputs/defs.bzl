@@ -5,10 +5,10 @@ load("@jitweld_test_deps//:defs.bzl", "TOOLKITS")
 
 def _device_inputs_impl(ctx):
     folder = ctx.actions.declare_directory(ctx.label.name)
-    clang = [TOOLKITS + "/llvm/bin/clang++"] if TOOLKITS else []
+    others = [TOOLKITS] if TOOLKITS else []
     ctx.actions.run(
         executable = ctx.file.script,
-        arguments = [folder.path, CUDA_ROOT] + clang,
+        arguments = [folder.path, CUDA_ROOT] + others,
         inputs = ctx.files.srcs,
         outputs = [folder],
         env = {"CXX": HOST_COMPILER, "PATH": "/usr/local/bin:/usr/bin:/bin"},

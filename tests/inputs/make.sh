@@ -1,12 +1,13 @@
 #!/usr/bin/env bash
 # Builds the tests' device code into DIR.
-#   make.sh DIR TOOLKIT [CLANG]
+#   make.sh DIR TOOLKIT [OTHERS]     OTHERS is the folder that tools/install-toolkits fills
 set -euo pipefail
 tests=$(cd "$(dirname "$0")/.." && pwd)
 mkdir -p "$1"
 cd "$1"
 toolkit=$2
-clang=${3:-}
+others=${3:-}
+clang=$others/llvm/bin/clang++
 export NVCC=$toolkit/bin/nvcc${CXX:+ -ccbin $CXX}
 src=$tests/inputs
 
@@ -41,6 +42,15 @@ small_inputs() {
   cp callee.o a_member_with_a_long_name.o
   ar rcs both.a caller.o a_member_with_a_long_name.o
 
+  $NVCC -arch=sm_90 -dlink caller.o callee.o -o device-link.o
+  echo 'int host_only() { return 1; }' >host-only.cu
+  $NVCC -arch=sm_90 -c host-only.cu
+  ar rcs mixed.a caller.o device-link.o host-only.o callee.o
+  echo 'int main() {}' >main.cu
+  rdc -arch=sm_90 -cudart=shared -L"$toolkit/lib" -Xcompiler -fPIC -shared caller.cu callee.cu -o libboth.so
+  rdc -arch=sm_90 -cudart=shared -L"$toolkit/lib" main.cu caller.o callee.o -o program
+  $NVCC -gencode arch=compute_80,code=sm_80 -gencode arch=compute_90,code=sm_90 -fatbin alone.cu -o alone-finished.fatbin
+
   rdc -arch=compute_90 -ptx nested.cu
   rdc -arch=sm_90 -c nested.cu
   ar rcs nested.a nested.o
@@ -74,8 +84,18 @@ clang_inputs() {
   "$clang" "${flags[@]}" --cuda-gpu-arch=sm_90 --no-offload-new-driver -c -o libraries-clang.o
 }
 
+newest_inputs() {
+  local NVCC=$others/wheels-13.5/nvidia/cu13/bin/nvcc${CXX:+ -ccbin $CXX}
+  rdc --concat -gencode arch=compute_80,code=[sm_80,compute_80] -gencode arch=compute_90,code=[sm_90,compute_90] \
+    -c "$src/alone.cu" -o alone-concat.o
+  rdc -gencode arch=compute_90,code=[lto_90,compute_90] -fatbin "$src/alone.cu" -o alone-newest.fatbin
+}
+
 small_inputs &
 small=$!
 library_inputs
-if [[ -n $clang ]]; then clang_inputs; fi
+if [[ -n $others ]]; then
+  clang_inputs
+  newest_inputs
+fi
 wait $small

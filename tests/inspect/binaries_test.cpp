@@ -88,7 +88,7 @@ TEST_CASE("the best entry is chosen for each target") {
   CHECK(entry_text(must(choice(90))) == "a cubin for sm_90");
   CHECK(entry_text(must(choice(103))) == "a cubin for sm_100f");
   CHECK(entry_text(must(choice(89))) == "PTX for sm_80");
-  CHECK(entry_text(must(choice(90, {{jw::code_kind::ptx}, never}))) == "PTX for sm_80");
+  CHECK(entry_text(must(choice(90, {{jw::code_kind::ptx}, never, {}}))) == "PTX for sm_80");
   expect_error(choice(75), jw::error_kind::arch_mismatch, {"many", "sm_75", "sm_100f", "PTX for sm_80"});
 }
 

@@ -111,10 +111,12 @@ TEST_CASE("every release links old PTX, also from a container, and refuses newer
     INFO(release);
     const jw::any_linker with = linker_for("nvjitlink", config_with(release));
     const jw::linked_image image = must(with.link({input("cases/binary-newer-than-linker/both.fatbin")}, jw::sm(80)));
-    expect_words(image.plan().explain(), {"nvJitLink " + release, release == "13.2" ? "took a cubin" : "took PTX"});
-    expect_same_meaning(image.code(), direct_link({input("cases/binary-newer-than-linker/fill.ptx")}, {"-arch=sm_80"},
-                                                  config_with(release)));
-    if (release == "13.2") continue;
+    const bool is_older = release < "13.2";
+    expect_words(image.plan().explain(), {"nvJitLink " + release, is_older ? "took PTX" : "took a cubin"});
+    const char* same =
+        is_older ? "cases/binary-newer-than-linker/fill.ptx" : "cases/binary-newer-than-linker/both.fatbin";
+    expect_same_meaning(image.code(), direct_link({input(same)}, {"-arch=sm_80"}, config_with(release)));
+    if (!is_older) continue;
     for (const char* name : {"alone.cubin", "alone.o", "alone.a", "alone.ltoir", "alone.ptx"}) {
       expect_error(with.link({input(name)}, jw::sm(90)), jw::error_kind::input_too_new, {name, "13.2", release});
     }

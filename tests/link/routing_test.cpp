@@ -154,4 +154,36 @@ TEST_CASE("a wrong value lists the right ones") {
   }
 }
 
+TEST_CASE("a stated driver steers which toolkit is chosen" * needs_other_toolkits()) {
+  jw::toolchain_options options;
+  options.roots = {toolkit_root(), other_toolkit("nvjitlink-12.8")};
+  const jw::any_linker with = linker({jw::toolchain(options), jw::cache::none(), {}, nullptr});
+  expect_words(with.plan({old_ptx()}, jw::sm(90)).explain(), {"nvJitLink 13."});
+  const scoped_variable stated("JITWELD_DRIVER_VERSION", "12.8");
+  expect_words(must(with.link({old_ptx()}, jw::sm(90))).plan().explain(), {"nvJitLink 12.8"});
+}
+
+TEST_CASE("the newest release lowers PTX, dates its LTO-IR and takes its own device runtime" * needs_other_toolkits()) {
+  jw::toolchain_options options;
+  options.roots = {toolkit_root(), other_toolkit("wheels-13.5")};
+  options.nvjitlink.path = other_toolkit("wheels-13.5/nvidia/cu13/lib/libnvJitLink.so.13");
+  const jw::any_linker with = linker({jw::toolchain(options), jw::cache::none(), {}, nullptr});
+  expect_words(warnings_of(must(with.make_loadable({"m", ptx_text(kernel_text("k"), "9.9")}, jw::sm(90)))), {"to 9.5"});
+  const jw::bytes launching = must(with.link({input("nested.ptx")}, jw::sm(90))).code();
+  const jw::linkable_code runtime = must(jw::read_code(other_toolkit("wheels-13.5/nvidia/cu13/lib/libcudadevrt.a")));
+  CHECK(launching == must(with.link({input("nested.ptx"), runtime}, jw::sm(90))).code());
+  CHECK(launching !=
+        must(with.link({input("nested.ptx"), input("cases/cudadevrt/libcudadevrt.a")}, jw::sm(90))).code());
+  const auto ir =
+      must(linker(newest_config()).compile({"new.cu", input_bytes("alone.cu")}, jw::code_kind::ltoir, jw::sm(90)));
+  expect_error(linker().link({ir.code()}, jw::sm(90)), jw::error_kind::input_too_new, {"new.cu", "CUDA 13.5"});
+}
+
+TEST_CASE("a release that can lose reconvergence draws a warning for nested branches" * needs_other_toolkits()) {
+  const jw::ptx nested = module_of(
+      "m", kernel_text("k", 7, ".reg .pred q;\nsetp.eq.u64 q, %p, 0;\n@q ret;\nsetp.eq.u64 q, %p, 8;\n@q ret;\n"));
+  expect_words(warnings_of(must(linker(config_with("13.0")).link({nested}, jw::sm(90)))), {"reconvergence"});
+  CHECK(warnings_of(must(linker(newest_config()).link({nested}, jw::sm(90)))) == "");
+}
+
 }  // namespace test::link_routing_test

@@ -87,4 +87,36 @@ TEST_CASE("the same source twice counts once, unless its options differ") {
                                         jw::sm(90)))) == "NAME other");
 }
 
+TEST_CASE("a user's own error text is not taken for a tool's") {
+  for (const char* text : {"parse table missing", "Undefined reference to 'x'", "unit uses too much"}) {
+    const auto linked = linker().link({jw::cuda_source{"e.cu", cat({"#error ", text, "\n"})}}, jw::sm(90));
+    expect_error(linked, jw::error_kind::compile_failed, {"e.cu:1", text});
+    CHECK(!contains(linked.error().message(), "LTO-IR"));
+  }
+}
+
+TEST_CASE("a flag for NVRTC that would have no effect is refused") {
+  jw::link_options options(jw::sm(90));
+  for (const char* flag : {"--maxrregcount=32", "-Xptxas=-O0", "--ptxas-options=-v", "-dlto", "--optix-ir"}) {
+    options.source.flags = {flag};
+    expect_error(linker().link({input("alone.cu")}, options), jw::error_kind::bad_option, {flag});
+  }
+  options.source.flags = {"--fmad=false", "-lineinfo", "--std=c++20"};
+  must(linker().link({input("alone.cu")}, options));
+}
+
+TEST_CASE("-fmad=false survives an LTO link that the caller did not ask for") {
+  const jw::cuda_source fused{"axpy.cu", "__global__ void axpy(float* p) { p[0] = p[1] * p[2] + p[3]; }"};
+  jw::source_options unfused;
+  unfused.flags = {"--fmad=false"};
+  jw::link_options options(jw::sm(90));
+  const auto link = [&options](const jw::cuda_source& source) {
+    return must(linker().link({source, input("callee.ltoir")}, options)).code();
+  };
+  const jw::bytes ours = link(fused.with_options(unfused));
+  CHECK(ours != link(fused));
+  options.fma = false;
+  CHECK(ours == link(fused));
+}
+
 }  // namespace test::link_source_test

@@ -30,7 +30,7 @@ TEST_CASE("a library of format 1 opens whole") {
   expect_words(image.plan().explain(), {"'twice'"});
 }
 
-TEST_CASE("a cache folder of format 1 serves the tools that filled it" * needs_other_toolkits()) {
+TEST_CASE("a cache folder from before keys had a revision opens, and its entries are misses" * needs_other_toolkits()) {
   const scratch folder;
   for (const std::string& entry : os::glob("tests/stored/format-1/cache", "*/*.jw")) {
     folder.write(std::string(jw::detail::after(entry, "/cache/")), must(os::read_file(entry)).view());
@@ -38,6 +38,9 @@ TEST_CASE("a cache folder of format 1 serves the tools that filled it" * needs_o
   jw::linker_config values = config_under(other_toolkit("wheels-cu13"));
   values.cache = jw::cache({0, 1 << 20, folder.path(), nullptr});
   CHECK(kernel_names(must(linker(values).link({module_of("k.ptx", kernel_text("k"))}, jw::sm(90)))) == "k");
+  CHECK(values.cache.counters().store_hits == 0);
+  CHECK(values.cache.counters().store_faults == 0);
+  must(linker(values).link({module_of("k.ptx", kernel_text("k"))}, jw::sm(90)));
   CHECK(values.cache.counters().store_hits == 1);
 }
 

@@ -1,4 +1,5 @@
 // The pure rules. The static_asserts show that they run at compile time.
+#include "jitweld/plan/known_faults.hpp"
 #include "jitweld/plan/refusal.hpp"
 #include "tests/support/expect.hpp"
 
@@ -87,6 +88,22 @@ TEST_CASE("known-bad releases are named for the targets that they harm") {
   CHECK(contains(known_fault(jw::tool::nvjitlink, cuda(12, 9), sm(120)), "texture"));
   CHECK(contains(known_fault(jw::tool::nvjitlink, cuda(12, 4), sm(80)), "leak"));
   CHECK(known_fault(jw::tool::nvjitlink, cuda(13, 0), sm(120)).empty());
+}
+
+TEST_CASE("the reconvergence fault is named only where the patch level shows it") {
+  CHECK(loses_reconvergence(cuda(12, 8), std::nullopt));
+  CHECK(loses_reconvergence(cuda(13, 2), patch_level{51}));
+  CHECK(!loses_reconvergence(cuda(13, 2), patch_level{86}));
+  CHECK(!loses_reconvergence(cuda(13, 2), std::nullopt));
+  CHECK(!loses_reconvergence(cuda(13, 3), patch_level{1}));
+}
+
+TEST_CASE("LTO-IR is dated by its header, and never later than it can be") {
+  CHECK(ltoir_producer(67, 131) == cuda(13, 5));
+  CHECK(ltoir_producer(67, 120) == cuda(13, 4));
+  CHECK(ltoir_producer(67, 0) == cuda(13, 3));
+  CHECK(ltoir_producer(66, 0) == cuda(13, 1));
+  CHECK(ltoir_producer(70, 200) == newest_known_release);
 }
 
 }  // namespace test::plan_planner_test

@@ -49,6 +49,11 @@ jw::linker_config config() {
   return shared;
 }
 
+jw::linker_config newest_config() {
+  static const jw::linker_config shared = config_under(other_toolkit("wheels-13.5"));
+  return shared;
+}
+
 std::string warnings_of(const jw::linked_image& image) {
   std::string text;
   for (const jw::diagnostic& note : image.warnings()) text += to_string(note) + "\n";

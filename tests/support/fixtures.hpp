@@ -26,13 +26,16 @@ doctest::skip needs_gpu();
 doctest::skip needs_older_driver();
 bool driver_is_older();
 
-inline const std::vector<std::string> nvjitlink_releases{"12.0", "12.4", "12.8", "12.9", "13.0", "13.2"};
+inline const std::vector<std::string> nvjitlink_releases{"12.0", "12.4", "12.8", "12.9", "13.0", "13.2", "13.5"};
 
 // The test toolkit, and no cache.
 jw::linker_config config();
 jw::linker_config config_under(const std::string& root);
 // Only that nvJitLink.
 jw::linker_config config_with(const std::string& release);
+
+// The whole toolkit of the newest release.
+jw::linker_config newest_config();
 
 // "default", or the name of a route, such as "staged<ptxas, nvlink>".
 jw::any_linker linker_for(const std::string& route, const jw::linker_config& values = config());

@@ -37,8 +37,9 @@ struct tally final : doctest::IReporter {
 
 DOCTEST_REGISTER_LISTENER("tally", 1, tally);
 
-// The vendor's compilers leak, above all when a link fails.
+// The vendor's compilers leak, above all when a link fails. Their private copies are known by descriptor.
 // NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming): LeakSanitizer's name
 extern "C" const char* __lsan_default_suppressions() {
-  return "leak:libnvJitLink.so\nleak:libnvrtc.so\nleak:libnvptxcompiler_static\nleak:nvPTXCompiler\n";
+  return "leak:libnvJitLink.so\nleak:libnvrtc.so\nleak:libnvptxcompiler_static\nleak:nvPTXCompiler\n"
+         "leak:/proc/*/fd/\n";
 }

@@ -7,24 +7,39 @@ namespace test {
 
 using namespace jw::detail;
 
-jw::bytes direct_link(const std::vector<jw::linkable_code>& inputs, std::vector<std::string> flags,
-                      const jw::linker_config& values) {
+namespace {
+
+jw::result<jw::bytes> vendor_link(const std::vector<jw::linkable_code>& inputs, std::vector<std::string> flags,
+                                  const jw::linker_config& values) {
   const found_tool& library = find_nvjitlink(values.toolchain);
   const nvjitlink_api api = must(nvjitlink_api::open(library));
   if (library.version >= jw::cuda(12, 2)) flags.emplace_back("--no-cache");
   nvjitlink_api::handle handle = nullptr;
   REQUIRE(api.create(&handle, static_cast<std::uint32_t>(flags.size()), c_strings(flags).data()) == 0);
   const at_exit destroy([&] { api.destroy(&handle); });
+  int status = 0;
   for (const jw::linkable_code& code : inputs) {
     constexpr int types[] = {2, 0, 1, 4, 5, 6, 3};  // in the order of code_kind
     const input_ptr one = input_of(code);
-    const int status =
-        api.add(handle, types[code.index()], one->content.data(), one->content.size(), one->name.c_str());
-    REQUIRE_MESSAGE(status == 0, api.error_log.text(handle));
+    if (status == 0)
+      status = api.add(handle, types[code.index()], one->content.data(), one->content.size(), one->name.c_str());
   }
-  const int status = api.complete(handle);
-  REQUIRE_MESSAGE(status == 0, api.error_log.text(handle));
-  return api.cubin.binary(handle);
+  if (status != 0 || api.complete(handle) != 0)
+    return jw::error(jw::error_kind::link_failed, api.error_log.text(handle));
+  return jw::bytes(api.cubin.binary(handle));
+}
+
+}  // namespace
+
+jw::bytes direct_link(const std::vector<jw::linkable_code>& inputs, std::vector<std::string> flags,
+                      const jw::linker_config& values) {
+  return must(vendor_link(inputs, std::move(flags), values));
+}
+
+std::optional<jw::bytes> try_direct_link(const std::vector<jw::linkable_code>& inputs, std::vector<std::string> flags,
+                                         const jw::linker_config& values) {
+  const jw::result<jw::bytes> cubin = vendor_link(inputs, std::move(flags), values);
+  return cubin ? std::optional(*cubin) : std::nullopt;
 }
 
 std::multimap<std::string, std::string> meaning_of(const jw::bytes& cubin) {
@@ -55,12 +70,12 @@ std::multimap<std::string, std::string> meaning_of(const jw::bytes& cubin) {
         (starts_with(section.name, ".nv.shared.") && section.size != 0)) {
       meaning.emplace(section.name, cat({section.size, " ", section.data}));
     }
-    if (section.type != 4 && section.type != 9) continue;
+    if (section.type != elf::section_type::rela && section.type != elf::section_type::rel) continue;
     const std::string_view target = elf.sections[section.info].name;
     const bool is_code = starts_with(target, ".text.");
     for (std::uint64_t at = 0; (is_code || starts_with(target, ".nv.global")) && at < section.size;
-         at += section.type == 4 ? 24 : 16) {
-      const std::uint64_t addend = section.type == 4 ? u64_at(section.data, at + 16) : 0;
+         at += section.type == elf::section_type::rela ? 24 : 16) {
+      const std::uint64_t addend = section.type == elf::section_type::rela ? u64_at(section.data, at + 16) : 0;
       meaning.emplace(cat({"reference in ", target, " at ", is_code ? u64_at(section.data, at) : 0, " to ",
                            name_of(std::uint64_t{24} * u32_at(section.data, at + 12))}),
                       cat({u32_at(section.data, at + 8), " ", addend}));

@@ -12,6 +12,9 @@ namespace test {
 // Plain nvJitLink, with nothing of jitweld between but the table of functions.
 jw::bytes direct_link(const std::vector<jw::linkable_code>& inputs, std::vector<std::string> flags,
                       const jw::linker_config& values = config());
+// Unset if the vendor refuses.
+std::optional<jw::bytes> try_direct_link(const std::vector<jw::linkable_code>& inputs, std::vector<std::string> flags,
+                                         const jw::linker_config& values = config());
 
 // Each function's instructions and relocations, each variable's size and first value, and the memory banks.
 std::multimap<std::string, std::string> meaning_of(const jw::bytes& cubin);

@@ -11,10 +11,12 @@
 
 #include "jitweld/backend/flags.hpp"
 #include "jitweld/backend/ptxas_threads.hpp"
+#include "jitweld/inspect/link_check.hpp"
 #include "jitweld/inspect/ptx_cut.hpp"
 #include "jitweld/inspect/ptx_piece.hpp"
 #include "jitweld/link/cached.hpp"
 #include "jitweld/link/identity.hpp"
+#include "jitweld/link/inlined_names.hpp"
 #include "jitweld/link/vendor_log.hpp"
 
 JITWELD_BEGIN
@@ -27,17 +29,23 @@ struct erased_compiler {
 };
 
 // No pieces: the unit is compiled whole.
-inline ptx_cut cut_of(const link_unit& unit, const link_options& options) {
+inline ptx_cut cut_of(const link_unit& unit, const link_job& job) {
   if (!unit.parsed || unit.content.size() < piece_bytes) return {};
   if (!unit.parsed->indivisible.empty()) return {{}, {}, {unit.parsed->indivisible}};
-  if (options.debug) return {{}, {}, {"the debugger shows its lines"}};
+  if (job.options.debug) return {{}, {}, {"the debugger shows its lines"}};
+  const auto is_contested = [](const symbol_table::node& one) {
+    return one.defined && one.address_taken && one.binding == symbol_binding::weak;
+  };
+  if (job.lto && any_of(unit.parsed->table.symbols, is_contested)) {
+    return {{}, {}, {"it takes the address of a weak function that the LTO-IR may define too"}};
+  }
   return ptx_cutter::cut(*unit.parsed);
 }
 
 inline std::vector<std::string> describe_cuts(const link_job& job) {
   std::vector<std::string> notes;
   for (const link_unit& unit : job.units) {
-    const ptx_cut cut = cut_of(unit, job.options);
+    const ptx_cut cut = cut_of(unit, job);
     if (cut.pieces.size() > 1) notes.push_back(cat({unit.name, ": compiled as ", cut.pieces.size(), " pieces"}));
     for (const std::string& note : cut.notes)
       notes.push_back(cat({unit.name, cut.pieces.empty() ? ": not split, as " : ": ", note}));
@@ -81,19 +89,26 @@ class compile_stage {
     for (std::size_t i = 0; i < job.units.size(); ++i) {
       const link_unit& unit = job.units[i];
       if (unit.kind != code_kind::ptx) continue;
-      ptx_cut cut = cut_of(unit, job.options);
+      ptx_cut cut = cut_of(unit, job);
       if (cut.pieces.empty()) {
-        tasks_.push_back({i, nullptr, {}, unit.content.size(), wants_threads(unit.content.size(), 2), {}});
+        tasks_.push_back(
+            {i, nullptr, {}, unit.content.size(), is_free_of_calls(unit) && wants_threads(unit.content.size(), 2), {}});
         continue;
       }
       const shared<const ptx_piece_writer> writer(new ptx_piece_writer(*unit.parsed));
       for (std::size_t piece = 0; piece < cut.pieces.size(); ++piece) {
         std::size_t kernels = 0;
+        bool has_calls = false;
         for (const std::uint32_t symbol : cut.pieces[piece]) {
           if (unit.parsed->table.symbols[symbol].kind == symbol_kind::kernel) ++kernels;
+          has_calls = has_calls || !is_free_of_calls(*unit.parsed, symbol);
         }
-        tasks_.push_back(
-            {i, writer, std::move(cut.pieces[piece]), cut.sizes[piece], wants_threads(cut.sizes[piece], kernels), {}});
+        tasks_.push_back({i,
+                          writer,
+                          std::move(cut.pieces[piece]),
+                          cut.sizes[piece],
+                          !has_calls && wants_threads(cut.sizes[piece], kernels),
+                          {}});
       }
     }
   }
@@ -138,6 +153,8 @@ class compile_stage {
       compile_job work{job_, unit.name, text.view(), flags_};
       if (one.threaded) work.flags.push_back(threads_flag(job_.config.executor));
       result<link_output> made = compiler_.compile(work);
+      if (made && one.threaded && has_helpers(made->code))
+        made = compiler_.compile({job_, unit.name, text.view(), flags_});
       if (!made) return made;
       if (auto whole = read_elf("the cubin made of " + unit.name, made->code.view()); !whole)
         return error(error_kind::compile_failed, whole.error().message());
@@ -152,7 +169,7 @@ class compile_stage {
     if (!made) return made;
     for (std::string* log : {&made->info_log, &made->error_log}) {
       if (one.writer) *log = with_source_lines(*log, piece.runs, unit.content.view());
-      append(made->warnings, parse_log(*log, unit.name));
+      append(made->warnings, parse_log(tool::ptxas, *log, unit.name));
     }
     return made;
   }
@@ -200,14 +217,35 @@ class compile_stage {
   vector<task> tasks_;  // in the order of the units
 };
 
+// The pieces tell more than the PTX that they came from: their shared memory, and their line tables.
+inline result<bytes> checked_against_pieces(const bytes& code, const link_job& cubins) {
+  const result<linked_cubin> linked = read_linked_cubin({}, code.view());
+  if (!linked) return code;  // the link's own check reports it
+  std::vector<symbol_table> tables(cubins.units.size());
+  std::vector<named_table> inputs;
+  for (std::size_t i = 0; i < tables.size(); ++i) {
+    const link_unit& unit = cubins.units[i];
+    if (unit.kind != code_kind::cubin) continue;
+    result<symbol_table> table = read_cubin_symbols(unit.name, unit.content.view());
+    if (!table) return table.error();
+    tables[i] = std::move(*table);
+    inputs.push_back({unit.name, &tables[i]});
+  }
+  if (auto right = link_check::run(*linked, inputs); !right) return right.error();
+  return with_inlined_names_mended(code, linked->file, cubins.units);
+}
+
 inline result<link_output> link_staged(const link_job& job, const erased_compiler& compiler,
                                        function_ref<result<link_output>(const link_job&)> link) {
   result<compiled_stage> stage = compile_stage::run(job, compiler);
   if (!stage) return stage.error();
   if (is_cancelled(job.options.cancel)) return cancelled_error();
-  result<link_output> output = link({job.config, job.options, job.target, job.lto, std::move(stage->units)});
+  const link_job cubins{job.config, job.options, job.target, job.lto, std::move(stage->units)};
+  result<link_output> output = link(cubins);
   if (!output) return output;
-  stage->logs.code = output->code;
+  const result<bytes> code = checked_against_pieces(output->code, cubins);
+  if (!code) return code.error();
+  stage->logs.code = *code;
   append_logs(stage->logs, *output);
   return std::move(stage->logs);
 }

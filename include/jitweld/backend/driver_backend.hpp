@@ -47,9 +47,9 @@ inline result<link_output> link_with_driver(const link_job& job) {
   if (job.options.line_info && !job.options.debug) set(api_type::line_info, 1);
 
   const auto failure = [&](int status, const std::string& subject, std::string_view input, error_kind kind) {
-    const std::string who = tool_text(tool::driver, find_driver(job.config.toolchain).version.value_or(cuda_version{}));
+    const log_writer who(tool::driver, find_driver(job.config.toolchain).version.value_or(cuda_version{}));
     const std::string log = error_log.c_str();  // NOLINT(readability-redundant-string-cstr): up to the NUL
-    return vendor_failure(who, subject, status, log, parse_log(log, input), kind);
+    return vendor_failure(who, subject, status, log, parse_log(tool::driver, log, input), kind);
   };
   CUlinkState_st* state = nullptr;
   if (const int status = api->create(static_cast<unsigned>(names.size()), names.data(), values.data(), &state);
@@ -78,8 +78,8 @@ inline result<link_output> link_with_driver(const link_job& job) {
     return failure(status, subject_of(job), {}, error_kind::link_failed);
   link_output output{
       bytes(code, size), info_log.substr(0, info_log.find('\0')), error_log.substr(0, error_log.find('\0')), {}};
-  output.warnings =
-      parse_log(cat({output.info_log, "\n", output.error_log}), job.units.size() == 1 ? job.units[0].name : "");
+  output.warnings = parse_log(tool::driver, cat({output.info_log, "\n", output.error_log}),
+                              job.units.size() == 1 ? job.units[0].name : "");
   return output;
 }
 

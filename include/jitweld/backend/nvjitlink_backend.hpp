@@ -16,6 +16,7 @@
 #include "jitweld/link/vendor_failure.hpp"
 #include "jitweld/plan/refusal.hpp"
 #include "jitweld/vendor/nvjitlink.hpp"
+#include "jitweld/vendor/private_copy.hpp"
 
 JITWELD_BEGIN
 namespace detail {
@@ -58,12 +59,15 @@ inline std::vector<std::string> nvjitlink_flags(const link_job& job, cuda_versio
   return flags;
 }
 
+// LTO-IR alone is compiled as a whole program, whose code the threads do not change.
 inline bool gains_from_threads(const link_job& job, cuda_version version) {
   std::size_t largest_ptx = 0;
   std::size_t lto_bytes = 0;
   for (const link_unit& unit : job.units) {
+    if (job.lto != (unit.kind == code_kind::ltoir || unit.kind == code_kind::fatbin)) return false;
+    if (unit.kind == code_kind::ptx && !is_free_of_calls(unit)) return false;
     if (unit.kind == code_kind::ptx) largest_ptx = std::max(largest_ptx, unit.content.size());
-    if (unit.kind == code_kind::ltoir || unit.kind == code_kind::fatbin) lto_bytes += unit.content.size();
+    if (job.lto) lto_bytes += unit.content.size();
   }
   const bool has_own = job.options.split_compile || job.options.split_compile_extended || sets_threads(job.options);
   return version >= first_threaded_ptxas && !has_own && std::max(largest_ptx, lto_bytes) >= threaded_ptx_bytes;
@@ -75,11 +79,9 @@ constexpr int nvjitlink_input_type(code_kind kind) {
   return kind == code_kind::ltoir ? nvjitlink_api::input_ltoir : nvjitlink_api::input_fatbin;
 }
 
-inline result<link_output> link_with_nvjitlink(const link_job& job) {
-  const found_tool& library = find_nvjitlink(job.config.toolchain);
+inline result<link_output> call_nvjitlink(const link_job& job, const found_tool& library, bool threaded) {
   const result<nvjitlink_api> api = nvjitlink_api::open(library);
   if (!api) return api.error();
-  const bool threaded = gains_from_threads(job, *library.version);
   const std::vector<std::string> flags = nvjitlink_flags(job, *library.version, threaded);
 
   nvjitlink_api::handle handle = nullptr;
@@ -94,7 +96,8 @@ inline result<link_output> link_with_nvjitlink(const link_job& job) {
                             std::string_view input) {
     const std::size_t known = log.size();
     log = getter.text(handle);
-    append(output.warnings, parse_log(std::string_view(log).substr(std::min(known, log.size())), input));
+    append(output.warnings,
+           parse_log(tool::nvjitlink, std::string_view(log).substr(std::min(known, log.size())), input));
   };
   const auto read_logs = [&](std::string_view input) {
     if (handle == nullptr) return;
@@ -108,8 +111,7 @@ inline result<link_output> link_with_nvjitlink(const link_job& job) {
       kind = error_kind::unsupported_arch;
     const bool is_silent =
         *library.version <= cuda(12, 8) && kind == error_kind::link_failed && first_error(output.warnings) == nullptr;
-    return vendor_failure(tool_text(tool::nvjitlink, *library.version), subject, status, output.error_log,
-                          output.warnings, kind,
+    return vendor_failure({tool::nvjitlink, *library.version}, subject, status, output.error_log, output.warnings, kind,
                           is_silent ? "Before 12.9 it writes the cause to standard error; look there." : "");
   };
   if (created != 0) {
@@ -141,6 +143,23 @@ inline result<link_output> link_with_nvjitlink(const link_job& job) {
     output.warnings.push_back(
         warning({}, {"split_compile_extended is held to ", *threads, " threads, as nvJitLink can crash with more"}));
   }
+  return output;
+}
+
+inline result<link_output> link_with_nvjitlink(const link_job& job) {
+  const toolchain& tools = job.config.toolchain;
+  const found_tool& library = find_nvjitlink(tools);
+  if (!library.version) return error(error_kind::tool_missing, library.missing);
+  const bool threaded = gains_from_threads(job, *library.version);
+  if (!job.lto) {
+    result<link_output> output = call_nvjitlink(job, library, threaded);
+    return output && threaded && has_helpers(output->code) ? call_nvjitlink(job, library, false) : output;
+  }
+  const library_instance instance =
+      private_copies::instance_for(tools, library, optimisation_mode(nvjitlink_flags(job, *library.version, false)));
+  if (!instance.is_private) access::state(tools)->forbid_caching();
+  result<link_output> output = call_nvjitlink(job, instance.library, threaded);
+  if (output && !instance.warning.empty()) output->warnings.push_back(warning({}, {instance.warning}));
   return output;
 }
 

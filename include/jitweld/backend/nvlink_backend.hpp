@@ -32,11 +32,11 @@ inline result<link_output> link_with_nvlink(const link_job& job) {
   const result<program_result> ran =
       run_program(job.config.toolchain, nvlink, flags, files, job.options.cancel, error_kind::link_failed);
   if (!ran) return ran.error();
-  std::vector<diagnostic> notes = parse_log(ran->log, {});
+  std::vector<diagnostic> notes = parse_log(tool::nvlink, ran->log, {});
   if (!ran->output.empty() && first_error(notes) == nullptr)
     return link_output{ran->output, ran->log, {}, std::move(notes)};
-  return vendor_failure(tool_text(tool::nvlink, *nvlink.version), subject_of(job), ran->status, ran->log,
-                        std::move(notes), error_kind::link_failed);
+  return vendor_failure({tool::nvlink, *nvlink.version}, subject_of(job), ran->status, ran->log, std::move(notes),
+                        error_kind::link_failed);
 }
 
 }  // namespace detail

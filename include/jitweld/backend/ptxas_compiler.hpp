@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "jitweld/inspect/cubin_reader.hpp"
 #include "jitweld/link/contracts.hpp"
 #include "jitweld/link/identity.hpp"
 #include "jitweld/link/vendor_failure.hpp"
@@ -32,9 +33,12 @@ struct ptxas_compiler {
         detail::run_program(tools, ptxas, job.flags, {{"input.ptx", "application ptx input", job.ptx}},
                             job.link.options.cancel, error_kind::compile_failed);
     if (!ran) return detail::reworded(ran.error(), ran.error().kind(), {job.name, ": ", ran.error().message()});
+    // The file that was found may be a script that starts the real program, so the cubin's own word counts too.
+    const result<detail::entry> made = detail::read_cubin_header(job.name, ran->output);
+    if (made && made->producer > *ptxas.version) return detail::program_replaced(tools, ptxas);
     if (!ran->output.empty()) return link_output{ran->output, ran->log, {}, {}};
-    return detail::vendor_failure(detail::tool_text(tool::ptxas, *ptxas.version), job.name, ran->status, ran->log,
-                                  detail::parse_log(ran->log, job.name), error_kind::compile_failed);
+    return detail::vendor_failure({tool::ptxas, *ptxas.version}, job.name, ran->status, ran->log,
+                                  detail::parse_log(tool::ptxas, ran->log, job.name), error_kind::compile_failed);
   }
 };
 static_assert(is_compiler<ptxas_compiler>);

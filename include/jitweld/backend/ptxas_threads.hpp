@@ -7,7 +7,10 @@
 #include <string_view>
 
 #include "jitweld/core/options.hpp"
+#include "jitweld/inspect/cubin_symbols.hpp"
 #include "jitweld/inspect/elf.hpp"
+#include "jitweld/inspect/ptx_cut.hpp"
+#include "jitweld/link/job.hpp"
 #include "jitweld/os/parallel.hpp"
 
 JITWELD_BEGIN
@@ -19,6 +22,27 @@ inline constexpr cuda_version first_threaded_ptxas = cuda(12, 8);
 
 inline bool sets_threads(const link_options& options) {
   return any_of(options.ptxas_flags, [](auto& flag) { return contains(flag, "split-compile"); });
+}
+
+// With threads, ptxas compiles a caller without knowing its callee, which changes the code and adds registers. So they
+// are used only for PTX without calls, and the result is checked, since ptxas also adds calls of its own.
+inline bool is_free_of_calls(const ptx_module& source, std::uint32_t symbol) {
+  return !source.table.symbols[symbol].defined || !involves_calls(source, symbol);
+}
+
+inline bool is_free_of_calls(const link_unit& unit) {
+  if (!unit.parsed || !unit.parsed->unreadable.empty()) return false;
+  for (std::uint32_t i = 0; i < unit.parsed->table.symbols.size(); ++i) {
+    if (!is_free_of_calls(*unit.parsed, i)) return false;
+  }
+  return true;
+}
+
+inline bool has_helpers(const bytes& cubin) {
+  const result<symbol_table> table = read_cubin_symbols({}, cubin.view());
+  return table && any_of(table->symbols, [](const symbol& one) {
+           return one.kind == symbol_kind::function && starts_with(one.name, "__cuda_");
+         });
 }
 
 // ptxas records its flags in the cubin. The count stays one digit, so that forget_threads() can even it out,

@@ -34,8 +34,8 @@ struct ptxcompiler {
     detail::ptxcompiler_api::outcome done = detail::ptxcompiler_api::compile(job.ptx, job.flags);
     if (done.status == 0)
       return link_output{std::move(done.code), std::move(done.info_log), std::move(done.error_log), {}};
-    return detail::vendor_failure(detail::tool_text(tool::ptxcompiler, detail::ptxcompiler_api::version()), job.name,
-                                  done.status, done.error_log, detail::parse_log(done.error_log, job.name),
+    return detail::vendor_failure({tool::ptxcompiler, detail::ptxcompiler_api::version()}, job.name, done.status,
+                                  done.error_log, detail::parse_log(tool::ptxcompiler, done.error_log, job.name),
                                   error_kind::compile_failed);
   }
 };

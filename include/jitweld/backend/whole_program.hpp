@@ -36,7 +36,7 @@ struct whole_program {
   result<link_output> link(const link_job& job) const {
     const link_unit& unit = job.units.front();
     result<link_output> output = compiler.compile({job, unit.name, unit.content.view(), detail::ptxas_flags_for(job)});
-    if (output) output->warnings = detail::parse_log(output->info_log + output->error_log, unit.name);
+    if (output) output->warnings = detail::parse_log(tool::ptxas, output->info_log + output->error_log, unit.name);
     return output;
   }
 };

@@ -15,6 +15,9 @@ namespace detail {
 // Covers the layout of entries and the meaning of keys and values. docs/formats.md says when it changes.
 inline constexpr std::uint64_t cache_format = 1;
 
+// Part of every key. Raise it with any change to jitweld that can alter the code that it returns.
+inline constexpr std::uint64_t code_revision = 1;
+
 struct cache_key {
   std::string fields;      // encoded
   vector<bytes> contents;  // large parts, shared and not copied
@@ -23,7 +26,7 @@ struct cache_key {
   bool empty() const { return fields.empty() && contents.empty(); }
 
   std::uint64_t digest() const {
-    std::uint64_t value = hash(fields);
+    std::uint64_t value = hash(fields, code_revision);
     for (const bytes& part : contents) value = hash(part.view(), value);
     return value;
   }
@@ -38,12 +41,14 @@ struct cache_key {
   }
 };
 
+inline std::string stored_fields(const cache_key& key) { return encoder().number(code_revision).take() + key.fields; }
+
 inline constexpr std::string_view cache_magic = "jitweld cache";
 
 inline std::string encode_entry(const cache_key& key, const bytes& value) {
   encoder out;
   out.reserve(key.size() + value.size() + 8 * key.contents.size() + 128);
-  out.text(cache_magic).number(cache_format).text(key.fields).number(key.contents.size());
+  out.text(cache_magic).number(cache_format).text(stored_fields(key)).number(key.contents.size());
   for (const bytes& part : key.contents) out.text(part.view());
   return out.text(value.view()).number(hash(value.view())).take();
 }
@@ -51,7 +56,7 @@ inline std::string encode_entry(const cache_key& key, const bytes& value) {
 // The key needs no checksum: it is compared whole.
 inline std::optional<bytes> decode_entry(const bytes& entry, const cache_key& key) {
   decoder in(entry.owned());
-  in.require(in.blob().view() == cache_magic && in.number() == cache_format && in.blob().view() == key.fields);
+  in.require(in.blob().view() == cache_magic && in.number() == cache_format && in.blob().view() == stored_fields(key));
   in.require(in.number() == key.contents.size());
   for (const bytes& part : key.contents) in.require(in.blob() == part);
   bytes value = in.blob();

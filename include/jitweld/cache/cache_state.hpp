@@ -17,9 +17,14 @@
 JITWELD_BEGIN
 namespace detail {
 
+struct made_value {
+  bytes content;
+  bool may_keep = true;  // false if it depends on more than its key
+};
+
 class cache_state {
  public:
-  using maker = function_ref<result<bytes>()>;
+  using maker = function_ref<result<made_value>()>;
 
   // Tests clear `digest_mask` to make every key collide.
   explicit cache_state(const cache_options& options, std::uint64_t digest_mask = UINT64_MAX)
@@ -56,7 +61,7 @@ class cache_state {
     const landing guard{*this, mine};
 
     cache_counters seen;
-    result<bytes> value = load_or_make(hex(digest), key, make, seen);
+    const result<made_value> value = load_or_make(hex(digest), key, make, seen);
     cache_key kept = key;
     for (bytes& part : kept.contents) part = part.owned();
 
@@ -66,11 +71,12 @@ class cache_state {
       counters_.misses += seen.misses;
       counters_.store_faults += seen.store_faults;
     }
-    if (value) {
-      mine->value = *value;
-      memory_.add(digest, std::move(kept), *value);
+    if (!value) return value.error();
+    if (value->may_keep) {
+      mine->value = value->content;
+      memory_.add(digest, std::move(kept), value->content);
     }
-    return value;
+    return value->content;
   }
 
   cache_counters counters() {
@@ -116,17 +122,18 @@ class cache_state {
     return nullptr;
   }
 
-  result<bytes> load_or_make(const std::string& name, const cache_key& key, maker make, cache_counters& seen) {
+  result<made_value> load_or_make(const std::string& name, const cache_key& key, maker make, cache_counters& seen) {
     cache_store* const store = given_ ? given_.get() : disk_.get();
     if (const std::optional<bytes> entry = store != nullptr ? store->load(name) : std::nullopt) {
       const std::optional<bytes> value = decode_entry(*entry, key);
       ++(value ? seen.store_hits : seen.store_faults);
       // A copy, so that memory does not hold the stored key as well.
-      if (value) return bytes(value->view());
+      if (value) return made_value{value->view()};
     }
     ++seen.misses;
-    result<bytes> value = make();
-    if (value && store != nullptr && !store->save(name, encode_entry(key, *value))) ++seen.store_faults;
+    result<made_value> value = make();
+    if (value && value->may_keep && store != nullptr && !store->save(name, encode_entry(key, value->content)))
+      ++seen.store_faults;
     return value;
   }
 

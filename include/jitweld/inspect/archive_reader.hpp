@@ -80,7 +80,6 @@ inline result<vector<archive_member>> read_archive(std::string_view name, const 
       if (members.size() > limits::inputs) return too_many(name, "members");
     }
   }
-  if (members.empty()) return broken(name, {"it has no members"});
   return members;
 }
 

@@ -12,12 +12,12 @@ JITWELD_BEGIN
 namespace detail {
 
 // Calls visit(attribute, value) for each record of a .nv.info or .nv.compat section.
-inline void for_each_attribute(std::string_view section, function_ref<void(std::uint8_t, std::string_view)> visit) {
+inline void for_each_attribute(std::string_view section, function_ref<void(elf::attribute, std::string_view)> visit) {
   constexpr std::uint8_t sized = 4;
   for (std::uint64_t at = 0; fits(section, at, 4);) {
     const bool has_size = u8_at(section, at) == sized;
     const std::uint16_t size = has_size ? u16_at(section, at + 2) : std::uint16_t{0};
-    visit(u8_at(section, at + 1), has_size ? section.substr(at + 4, size) : section.substr(at + 2, 2));
+    visit(elf::attribute{u8_at(section, at + 1)}, has_size ? section.substr(at + 4, size) : section.substr(at + 2, 2));
     at += 4U + size;
   }
 }
@@ -43,25 +43,24 @@ inline entry cubin_header(const elf_file& elf) {
       header.producer = leading_version(after(elf.section(".note.nv.tkinfo"), "release "), cuda).value_or(cuda(12, 8));
     }
     specific = header.producer < cuda(13, 0) && (flags & 0x8) != 0;
-    for_each_attribute(elf.section(".nv.compat"), [&specific](std::uint8_t attribute, std::string_view value) {
-      specific = specific || (attribute == 0x09 && u8_at(value, 0) == 1);
+    for_each_attribute(elf.section(".nv.compat"), [&specific](elf::attribute attribute, std::string_view value) {
+      specific = specific || (attribute == elf::attribute::arch_specific && u8_at(value, 0) == 1);
     });
   }
   if (specific) header.target.suffix = arch_suffix::a;
   return header;
 }
 
-inline constexpr std::uint32_t elf_symtab = 2;
-
 inline result<entry> read_cubin_header(std::string_view name, const bytes& data) {
   const result<elf_file> elf = read_elf(name, data.view());
   if (!elf) return elf.error();
-  if (u16_at(data.view(), 18) != elf_machine_cuda) return broken(name, {"it is not a cubin"});
+  if (u16_at(data.view(), 18) != elf::machine_cuda) return broken(name, {"it is not a cubin"});
   std::size_t tables = 0;
   for (std::size_t i = 1; i < elf->sections.size(); ++i) {
     const elf_section& section = elf->sections[i];
-    if (section.type == 0 || section.link >= elf->sections.size()) return broken(name, {"section ", i, " is invalid"});
-    if (section.type == elf_symtab) ++tables;
+    if (section.type == elf::section_type::null || section.link >= elf->sections.size())
+      return broken(name, {"section ", i, " is invalid"});
+    if (section.type == elf::section_type::symtab) ++tables;
   }
   if (tables != 1) return broken(name, {"it has no symbol table"});
   entry header = cubin_header(*elf);

@@ -1,10 +1,13 @@
 // The symbols of a cubin, and the references between them. The layouts are observed, not documented.
 #pragma once
 
-#include <cstddef>
+#include <algorithm>
 #include <cstdint>
+#include <set>
 #include <string_view>
+#include <tuple>
 #include <utility>
+#include <vector>
 
 #include "jitweld/inspect/cubin_reader.hpp"
 #include "jitweld/inspect/symbol.hpp"
@@ -12,150 +15,280 @@
 JITWELD_BEGIN
 namespace detail {
 
+// What a cubin says of a symbol besides its entry in the symbol table.
+struct cubin_symbol {
+  std::uint32_t section = 0;  // 0 if it is in none
+  std::uint64_t offset = 0;
+  // The rest is of functions.
+  bool has_own_section = false;  // whole-program code keeps a kernel's callees inside the kernel
+  std::uint32_t frame_bytes = 0;
+  std::uint32_t stack_bytes = 0;  // of a linked kernel, with its callees
+  unsigned barriers = 0;
+  std::vector<std::uint32_t> callees;             // by its relocations
+  std::vector<std::uint32_t> listed_callees;      // by the call graph
+  std::vector<std::uint32_t> called_prototypes;   // of its indirect calls, as offsets in the string table
+  std::optional<std::uint32_t> listed_prototype;  // set if the call graph says that its address is taken
+};
+
+// Both lists keep the file's order. Section symbols and the like have empty names.
+struct cubin_symbols {
+  symbol_table table;
+  std::vector<cubin_symbol> details;
+  std::string_view strings;
+
+  // "#ill|12p4..." is the signature, then the calling convention. Empty if there is none at this offset.
+  std::string_view signature_at(std::uint32_t offset) const {
+    if (u8_at(strings, offset) != '#') return {};
+    const std::string_view text = strings.substr(offset + std::size_t{1}, 1024);
+    const std::size_t size = text.find_first_of(std::string_view("|\0", 2));
+    return size == npos ? std::string_view{} : text.substr(0, size);
+  }
+};
+
 class cubin_symbol_reader {
  public:
-  // The table keeps the file's order. Section symbols and the like have empty names.
-  static result<symbol_table> read(std::string_view name, const elf_file& elf) {
-    cubin_symbol_reader reader(elf);
-    if (!reader.symbols()) return broken(name, {"its symbol table is invalid"});
-    for (const elf_section& section : elf.sections) {
-      if (!reader.references(section)) return broken(name, {"its section ", section.name, " is invalid"});
+  // The result views the file.
+  static result<cubin_symbols> read(std::string_view name, const elf_file& file) {
+    cubin_symbol_reader reader(file);
+    if (!reader.read_symbols()) return broken(name, {"its symbol table is invalid"});
+    // The relocations come last, as the call graph helps to tell a call from an address.
+    for (const bool relocations : {false, true}) {
+      for (const elf_section& section : file.sections) {
+        if (relocations ? reader.read_relocations(section) : reader.read_metadata(section)) continue;
+        return broken(name, {"its section ", section.name, " is invalid"});
+      }
     }
-    return std::move(reader.table_);
+    reader.note_shared_memory();
+    return std::move(reader.found_);
   }
 
  private:
-  explicit cubin_symbol_reader(const elf_file& elf) : elf_(elf), owners_(elf.sections.size()) {
-    for (std::uint32_t& owner : owners_) owner = UINT32_MAX;
-  }
+  static constexpr std::uint32_t none = UINT32_MAX;
 
-  bool symbols() {
+  explicit cubin_symbol_reader(const elf_file& file) : file_(file), owners_(file.sections.size(), none) {}
+
+  bool read_symbols() {
     std::string_view records;
     std::string_view wide_indexes;
-    for (const elf_section& section : elf_.sections) {
-      if (section.type == 18 && !starts_with(section.name, ".nv.merc")) wide_indexes = section.data;
-      if (section.type != elf_symtab || section.link >= elf_.sections.size()) continue;
+    for (const elf_section& section : file_.sections) {
+      if (section.type == elf::section_type::symtab_shndx && !starts_with(section.name, ".nv.merc"))
+        wide_indexes = section.data;
+      if (section.type != elf::section_type::symtab || section.link >= file_.sections.size()) continue;
       records = section.data;
-      strings_ = elf_.sections[section.link].data;
+      found_.strings = file_.sections[section.link].data;
     }
-    elf_strings names(strings_);
-    table_.symbols.resize(records.size() / 24);
-    for (std::uint32_t i = 1; i < table_.symbols.size(); ++i) {
-      const std::string_view record = records.substr(std::size_t{i} * 24, 24);
-      const unsigned type = u8_at(record, 4) & 15U;
-      const unsigned binding = u8_at(record, 4) >> 4U;
-      const std::uint16_t index = u16_at(record, 6);
-      const std::uint32_t section = index == 0xFFFF ? u32_at(wide_indexes, std::uint64_t{i} * 4) : index;
-      const bool is_special = index >= 0xFF00 && index != 0xFFFF;
-      if (!is_special && section >= elf_.sections.size()) return false;
-      if (record.find_first_not_of('\0') == npos && elf_.is_relocatable()) return false;
-      const std::string_view name = names.at(u32_at(record, 0));
-      const bool is_function = type == 2;
-      // Of the rest, 1 and 13 are variables, and 10 to 12 textures, surfaces and samplers.
-      if (!is_function && type != 1 && (type < 10 || type > 13)) continue;
-
-      symbol_table::node& one = table_.symbols[i];
-      one.name = name;
-      one.managed = !is_function && (u8_at(record, 5) & 0xE4) == 0x24;
-      one.defined = index != 0;
-      one.kind = kind_of(type, u8_at(record, 5));
-      one.binding = binding == 0 ? symbol_binding::local : binding == 2 ? symbol_binding::weak : symbol_binding::strong;
-      if (index == 0xFFF2) one.binding = symbol_binding::common;
-      if (!is_function) one.size = u64_at(record, 16);
-      if (is_function && one.defined && !is_special && owners_[section] == UINT32_MAX) owners_[section] = i;
-      if (is_function && one.defined && !is_special && owners_[section] != i) use(i, owners_[section]);  // an alias
+    elf_strings names(found_.strings);
+    symbols_.resize(records.size() / elf::symbol_size);
+    details_.resize(symbols_.size());
+    for (std::uint32_t i = 1; i < symbols_.size(); ++i) {
+      const std::string_view record = records.substr(i * elf::symbol_size, elf::symbol_size);
+      if (!read_symbol(i, record, names.at(u32_at(record, 0)), u32_at(wide_indexes, std::uint64_t{i} * 4)))
+        return false;
     }
+    std::sort(variables_.begin(), variables_.end());
     // The vendor's linker crashes on code that has lost its function.
-    for (std::size_t i = 0; elf_.is_relocatable() && i < owners_.size(); ++i) {
-      if (starts_with(elf_.sections[i].name, ".text.") && owners_[i] == UINT32_MAX) return false;
+    for (std::size_t i = 0; file_.is_relocatable() && i < owners_.size(); ++i) {
+      if (starts_with(file_.sections[i].name, ".text.") && owners_[i] == none) return false;
     }
-    return names.ok() && !records.empty() && records.size() % 24 == 0;
+    return names.ok() && !records.empty() && records.size() % elf::symbol_size == 0;
   }
 
-  static symbol_kind kind_of(unsigned type, unsigned other) {
-    if (type == 2) return (other & 0x10) != 0 ? symbol_kind::kernel : symbol_kind::function;
-    if (type != 1 && type != 13) return symbol_kind::other;
-    const unsigned space = other & 0xE0;
-    return space == 0x80 ? symbol_kind::constant : space == 0x40 ? symbol_kind::shared : symbol_kind::global;
+  bool read_symbol(std::uint32_t i, std::string_view record, std::string_view name, std::uint32_t wide_index) {
+    const auto type = static_cast<elf::symbol_type>(u8_at(record, 4) & 15U);
+    const auto binding = static_cast<elf::binding>(u8_at(record, 4) >> 4U);
+    const std::uint8_t other = u8_at(record, 5);
+    const std::uint16_t index = u16_at(record, 6);
+    const bool is_function = type == elf::symbol_type::function;
+    // The vendor's tools write the section numbered like "common" without the escape that ELF asks for.
+    const bool is_unescaped =
+        index == elf::common_index && index < file_.sections.size() && (is_function || wide_index == index);
+    const bool is_special = index >= elf::first_reserved_index && index != elf::extended_index && !is_unescaped;
+    const std::uint32_t section = is_special ? 0 : index == elf::extended_index ? wide_index : index;
+    if (section >= file_.sections.size()) return false;
+    if (record.find_first_not_of('\0') == npos && file_.is_relocatable()) return false;
+    if (!is_function && type != elf::symbol_type::object &&
+        (type < elf::symbol_type::texture || type > elf::symbol_type::cuda_object)) {
+      return true;
+    }
+
+    symbol_table::node& one = symbols_[i];
+    one.name = name;
+    one.managed =
+        !is_function && (other & (elf::space_mask | elf::managed_bit)) == (elf::space_global | elf::managed_bit);
+    one.defined = index != 0;
+    one.kind = kind_of(type, other);
+    one.binding = is_special && index == elf::common_index ? symbol_binding::common
+                  : binding == elf::binding::local         ? symbol_binding::local
+                  : binding == elf::binding::weak          ? symbol_binding::weak
+                                                           : symbol_binding::strong;
+    details_[i].section = section;
+    details_[i].offset = u64_at(record, 8);
+    if (!is_function) one.size = u64_at(record, 16);
+    if (section == 0) return true;
+    if (!is_function) {
+      if (one.size != 0) variables_.emplace_back(section, details_[i].offset, i);
+    } else if (owners_[section] == none) {
+      owners_[section] = i;
+      details_[i].has_own_section = true;
+      // Before CUDA 12.6 the section's flags hold the number of barriers.
+      details_[i].barriers = file_.sections[section].flags >> 20 & 0x1F;
+    } else {
+      use(i, owners_[section]);  // an alias
+    }
+    return true;
   }
 
-  bool use(std::uint32_t user, std::uint32_t used) {
-    if (used >= table_.symbols.size()) return false;
-    table_.symbols[used].used = true;
-    auto& uses = user == UINT32_MAX ? table_.used_by_data : table_.symbols[user].uses;
+  static symbol_kind kind_of(elf::symbol_type type, std::uint8_t other) {
+    if (type == elf::symbol_type::function)
+      return (other & elf::entry_bit) != 0 ? symbol_kind::kernel : symbol_kind::function;
+    if (type != elf::symbol_type::object && type != elf::symbol_type::cuda_object) return symbol_kind::other;
+    const unsigned space = other & elf::space_mask;
+    return space == elf::space_constant ? symbol_kind::constant
+           : space == elf::space_shared ? symbol_kind::shared
+                                        : symbol_kind::global;
+  }
+
+  void use(std::uint32_t user, std::uint32_t used) {
+    symbols_[used].used = true;
+    auto& uses = user == none ? found_.table.used_by_data : symbols_[user].uses;
     if (uses.empty() || uses.back() != used) uses.push_back(used);
+  }
+
+  // The function that a section such as .nv.info.NAME belongs to.
+  std::uint32_t owner_of(const elf_section& section) const {
+    return section.info < owners_.size() ? owners_[section.info] : none;
+  }
+
+  bool read_metadata(const elf_section& section) {
+    if (section.name == ".nv.prototype") return read_prototypes(section.data);
+    if (section.name == ".nv.callgraph") return read_call_graph(section.data);
+    if (section.name == ".nv.info") read_attributes(section.data);
+    const std::uint32_t owner = owner_of(section);
+    if (owner == none) return true;
+    if (starts_with(section.name, ".nv.constant")) symbols_[owner].has_own_constants = true;
+    if (!starts_with(section.name, ".nv.info.")) return true;
+    for_each_attribute(section.data, [&](elf::attribute attribute, std::string_view value) {
+      if (attribute == elf::attribute::barriers) details_[owner].barriers = u8_at(value, 0);
+    });
     return true;
   }
 
-  bool references(const elf_section& section) {
-    if (section.type == 4 || section.type == 9) return relocations(section, section.type == 4 ? 24 : 16);
-    if (section.name == ".nv.prototype") return signatures(section.data);
-    if (section.name == ".nv.callgraph") return call_graph(section.data);
-    if (section.name == ".nv.info") {
-      for_each_attribute(section.data, [this](std::uint8_t attribute, std::string_view value) {
-        const std::uint32_t index = u32_at(value, 0);
-        if (attribute == 0x2F && index < table_.symbols.size()) table_.symbols[index].registers = u32_at(value, 4);
-      });
-    }
-    return true;
+  void read_attributes(std::string_view records) {
+    for_each_attribute(records, [this](elf::attribute attribute, std::string_view value) {
+      const std::uint32_t index = u32_at(value, 0);
+      if (index >= symbols_.size()) return;
+      if (attribute == elf::attribute::registers) symbols_[index].registers = u32_at(value, 4);
+      if (attribute == elf::attribute::frame_size) details_[index].frame_bytes = u32_at(value, 4);
+      if (attribute == elf::attribute::stack_size) details_[index].stack_bytes = u32_at(value, 4);
+    });
   }
 
-  bool relocations(const elf_section& section, std::uint64_t step) {
-    if (section.info >= elf_.sections.size()) return false;
-    const std::uint32_t owner = owners_[section.info];
-    const std::string_view target = elf_.sections[section.info].name;
-    const bool counts = owner != UINT32_MAX || starts_with(target, ".nv.global") || target == ".nv.constant3";
-    for (std::uint64_t at = 0; fits(section.data, at, step); at += step) {
-      const std::uint32_t used = u32_at(section.data, at + 12);
-      if (used >= table_.symbols.size() || (counts && !use(owner, used))) return false;
-    }
-    return true;
-  }
-
-  // Pairs of caller and callee follow the mark (0, -1); pairs of function and signature follow (0, -2).
-  bool call_graph(std::string_view pairs) {
-    std::uint32_t part = 0;
+  bool read_call_graph(std::string_view pairs) {
+    elf::graph_part part = elf::graph_part::none;
     for (std::uint64_t at = 0; fits(pairs, at, 8); at += 8) {
       const std::uint32_t first = u32_at(pairs, at);
       const std::uint32_t second = u32_at(pairs, at + 4);
       if (first == 0 && second != 0) {
-        part = 0 - second;
-      } else if (first == 0 || first >= table_.symbols.size() || (part == 1 && !use(first, second))) {
+        part = elf::graph_part{0 - second};
+      } else if (first == 0 || first >= symbols_.size() ||
+                 (part == elf::graph_part::calls && second >= symbols_.size())) {
         return false;
-      } else if (part == 2) {
+      } else if (part == elf::graph_part::calls) {
+        use(first, second);
+        details_[first].listed_callees.push_back(second);
+        listed_calls_.emplace(first, second);
+      } else if (part == elf::graph_part::addressed) {
         set_signature(first, second);
+        details_[first].listed_prototype = second;
+      } else if (part == elf::graph_part::indirect_calls) {
+        details_[first].called_prototypes.push_back(second);
       }
     }
     return true;
   }
 
-  bool signatures(std::string_view pairs) {
+  bool read_prototypes(std::string_view pairs) {
     for (std::uint64_t at = 0; fits(pairs, at, 8); at += 8) {
-      if (u32_at(pairs, at) >= table_.symbols.size()) return false;
+      if (u32_at(pairs, at) >= symbols_.size()) return false;
       set_signature(u32_at(pairs, at), u32_at(pairs, at + 4));
     }
     return true;
   }
 
-  // "#ill|12p4..." is the signature, then the calling convention.
   void set_signature(std::uint32_t function, std::uint32_t offset) {
-    if (u8_at(strings_, offset) != '#') return;
-    const std::string_view text = strings_.substr(offset + std::size_t{1}, 1024);
-    const std::size_t size = text.find_first_of(std::string_view("|\0", 2));
-    if (size != npos) table_.symbols[function].signature = text.substr(0, size);
+    if (const std::string_view letters = found_.signature_at(offset); !letters.empty())
+      symbols_[function].signature = letters;
   }
 
-  const elf_file& elf_;
-  symbol_table table_;
-  std::string_view strings_;
-  vector<std::uint32_t> owners_;  // for each code section, its function
+  bool read_relocations(const elf_section& section) {
+    if (section.type != elf::section_type::rela && section.type != elf::section_type::rel) return true;
+    if (section.info >= file_.sections.size()) return false;
+    const std::uint32_t owner = owners_[section.info];
+    const std::string_view target = file_.sections[section.info].name;
+    const bool is_data = starts_with(target, ".nv.global") || target == ".nv.constant3";
+    const std::uint64_t step = section.type == elf::section_type::rela ? 24 : 16;
+    for (std::uint64_t at = 0; fits(section.data, at, step); at += step) {
+      const std::uint32_t used = u32_at(section.data, at + 12);
+      if (used >= symbols_.size()) return false;
+      if (owner != none || is_data) use(owner, used);
+      if (is_data) note_initialiser(section.info, u64_at(section.data, at), used);
+      if (owner == none || symbols_[used].kind != symbol_kind::function) continue;
+      const bool has_addend = step == 24 && u64_at(section.data, at + 16) != 0;
+      if (!has_addend) note_code_reference(owner, elf::relocation_type{u32_at(section.data, at + 8)}, used);
+    }
+    return true;
+  }
+
+  void note_initialiser(std::uint32_t section, std::uint64_t offset, std::uint32_t used) {
+    symbols_[used].address_taken = symbols_[used].kind == symbol_kind::function;
+    auto place = std::upper_bound(variables_.begin(), variables_.end(), std::tuple(section, offset, none));
+    if (place == variables_.begin()) return;
+    const auto [its_section, start, variable] = *--place;
+    if (its_section == section && offset - start < symbols_[variable].size)
+      symbols_[variable].addresses.push_back(used);
+  }
+
+  void note_code_reference(std::uint32_t user, elf::relocation_type type, std::uint32_t function) {
+    using kind = elf::relocation_type;
+    const bool is_listed_call = listed_calls_.count({user, function}) != 0;
+    const bool is_call = type == kind::call || type == kind::call_sm90;
+    const bool is_address = type == kind::address_low || type == kind::address_high || type == kind::unified_low ||
+                            type == kind::unified_high;
+    if (is_call || (is_listed_call && !is_address)) {
+      details_[user].callees.push_back(function);
+      symbols_[user].calls += is_call ? 1 : 0;
+    } else if (function != user) {
+      symbols_[function].address_taken = true;
+    }
+  }
+
+  void note_shared_memory() {
+    for (symbol_table::node& function : symbols_) {
+      for (const std::uint32_t used : function.uses) {
+        const symbol& variable = symbols_[used];
+        if (variable.kind == symbol_kind::shared) function.shared_variables.push_back({variable.name, variable.size});
+      }
+      function.names_shared = !function.shared_variables.empty();
+    }
+  }
+
+  const elf_file& file_;
+  cubin_symbols found_;
+  vector<symbol_table::node>& symbols_ = found_.table.symbols;
+  std::vector<cubin_symbol>& details_ = found_.details;
+  std::vector<std::uint32_t> owners_;  // for each code section, its function
+  std::vector<std::tuple<std::uint32_t, std::uint64_t, std::uint32_t>> variables_;  // section, offset, symbol; sorted
+  std::set<std::pair<std::uint32_t, std::uint32_t>> listed_calls_;
 };
 
 inline result<symbol_table> read_cubin_symbols(std::string_view name, std::string_view data) {
-  const result<elf_file> elf = read_elf(name, data);
-  if (!elf) return elf.error();
-  return cubin_symbol_reader::read(name, *elf);
+  const result<elf_file> file = read_elf(name, data);
+  if (!file) return file.error();
+  result<cubin_symbols> found = cubin_symbol_reader::read(name, *file);
+  if (!found) return found.error();
+  return std::move(found->table);
 }
 
 }  // namespace detail
+
 JITWELD_END

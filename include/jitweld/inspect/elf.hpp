@@ -7,12 +7,11 @@
 
 #include "jitweld/core/binary.hpp"
 #include "jitweld/core/result.hpp"
+#include "jitweld/inspect/cubin_layout.hpp"
 #include "jitweld/inspect/entry.hpp"
 
 JITWELD_BEGIN
 namespace detail {
-
-inline constexpr std::uint16_t elf_machine_cuda = 190;
 
 inline bool looks_like_elf(std::string_view data) { return starts_with(data, "\177ELF"); }
 
@@ -38,9 +37,10 @@ class elf_strings {
 
 struct elf_section {
   std::string_view name;
-  std::uint32_t type = 0;
+  elf::section_type type = elf::section_type::null;
   std::uint32_t link = 0;
   std::uint32_t info = 0;
+  std::uint64_t flags = 0;
   std::uint64_t size = 0;
   std::string_view data;  // empty for a section that takes no room in the file
 };
@@ -49,7 +49,7 @@ struct elf_file {
   std::string_view data;
   vector<elf_section> sections;
 
-  bool is_relocatable() const { return u16_at(data, 16) == 1; }
+  bool is_relocatable() const { return u16_at(data, 16) == elf::type_relocatable; }
 
   std::string_view section(std::string_view name) const {
     for (const elf_section& one : sections) {
@@ -60,12 +60,10 @@ struct elf_file {
 };
 
 inline bool takes_no_room(const elf_section& section, bool is_cuda) {
-  constexpr std::uint32_t null = 0;
-  constexpr std::uint32_t nobits = 8;
-  // CUDA's own types for uninitialised global, local, shared and reserved shared memory.
-  constexpr std::uint32_t memory[] = {0x70000007, 0x70000009, 0x7000000A, 0x70000015};
-  if (section.type == null || section.type == nobits) return true;
-  return is_cuda && any_of(memory, [&section](std::uint32_t type) { return type == section.type; });
+  using type = elf::section_type;
+  if (section.type == type::null || section.type == type::nobits) return true;
+  return is_cuda && (section.type == type::cuda_global || section.type == type::cuda_local ||
+                     section.type == type::cuda_shared || section.type == type::cuda_reserved_shared);
 }
 
 inline result<elf_file> read_elf(std::string_view name, std::string_view data) {
@@ -80,7 +78,7 @@ inline result<elf_file> read_elf(std::string_view name, std::string_view data) {
     return broken(name, {"its section table is missing"});
   }
   if (count == 0) count = u64_at(data, table + 32);
-  if (names_index == 0xFFFF) names_index = u32_at(data, table + 40);
+  if (names_index == elf::extended_index) names_index = u32_at(data, table + 40);
   if (count > data.size() / 64 || !fits(data, table, count * 64) || names_index >= count) {
     return broken(name, {"its section table runs past its end"});
   }
@@ -93,8 +91,14 @@ inline result<elf_file> read_elf(std::string_view name, std::string_view data) {
   for (std::uint64_t i = 0; i < count; ++i) {
     const std::uint64_t at = table + i * 64;
     elf_section& section = elf.sections[i];
-    section = {{}, u32_at(data, at + 4), u32_at(data, at + 40), u32_at(data, at + 44), u64_at(data, at + 32), {}};
-    if (takes_no_room(section, u16_at(data, 18) == elf_machine_cuda)) continue;
+    section = {{},
+               elf::section_type{u32_at(data, at + 4)},
+               u32_at(data, at + 40),
+               u32_at(data, at + 44),
+               u64_at(data, at + 8),
+               u64_at(data, at + 32),
+               {}};
+    if (takes_no_room(section, u16_at(data, 18) == elf::machine_cuda)) continue;
     if (!fits(data, u64_at(data, at + 24), section.size)) return broken(name, {"section ", i, " runs past its end"});
     section.data = data.substr(u64_at(data, at + 24), section.size);
     // Cubins for sm_100 and later name some bytes twice; far more would make readers quadratic.
@@ -103,7 +107,8 @@ inline result<elf_file> read_elf(std::string_view name, std::string_view data) {
   }
   elf_strings names(elf.sections[names_index].data);
   for (std::uint64_t i = 0; i < count; ++i) elf.sections[i].name = names.at(u32_at(data, table + i * 64));
-  if (!names.ok() || elf.sections[names_index].type != 3) return broken(name, {"its section names are missing"});
+  if (!names.ok() || elf.sections[names_index].type != elf::section_type::strtab)
+    return broken(name, {"its section names are missing"});
   return elf;
 }
 

@@ -24,6 +24,10 @@ struct entry {
   packing packed = packing::none;
   std::uint64_t unpacked_size = 0;
   bytes record;  // of a fatbin entry: its header and payload
+  // Of an entry that is compressed together with others: its part of the unpacked payload.
+  std::uint64_t part_offset = 0;
+  std::uint64_t part_size = UINT64_MAX;
+  std::string compile_flags;  // of LTO-IR, where they are recorded
 };
 
 inline error broken(std::string_view name, std::initializer_list<text_piece> cause) {

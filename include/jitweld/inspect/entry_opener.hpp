@@ -22,9 +22,10 @@ inline result<entry> open_entry(const std::string& name, const entry& listed, co
     return kept;
   }
   if (listed.packed != packing::none && !with.can_unpack(listed.packed)) return listed;
-  const result<bytes> content =
+  result<bytes> content =
       listed.packed == packing::none ? result<bytes>(listed.payload) : decompress(name, listed, with, budget);
   if (!content) return content.error();
+  *content = content->slice(listed.part_offset, listed.part_size);
   if (listed.kind == code_kind::ltoir) return listed;
 
   if (listed.kind == code_kind::cubin) {

@@ -56,7 +56,10 @@ inline result<code_info> describe_input(const input& code) {
   const result<outline> found = read_outline(info.name, code.content);
   if (!found) return found.error();
   info.kind = found->kind;
-  info.relocatable = found->finished.empty();
+  const auto is_lost = [&found](const finished_code& one) {
+    return !one.is_tile && (!one.is_device_linked || found->units.empty());
+  };
+  info.relocatable = !any_of(found->finished, is_lost);
   entry_opener opener;
   for (const alternatives& unit : found->units) {
     for (const entry& listed : unit.entries) {

@@ -7,32 +7,12 @@
 #include "jitweld/core/binary.hpp"
 #include "jitweld/core/result.hpp"
 #include "jitweld/inspect/entry.hpp"
+#include "jitweld/plan/tables.hpp"
 
 JITWELD_BEGIN
 namespace detail {
 
 inline bool looks_like_ltoir(std::string_view data) { return starts_with(data, "\xED\x43\x4E\x7F"); }
-
-// The oldest release that can have written these minor versions; an IR version of 0 is unknown.
-// It never overstates, so that no good input is refused: the vendor reports the rest cleanly.
-constexpr cuda_version ltoir_producer(unsigned container, unsigned ir) {
-  struct row {
-    unsigned container;
-    unsigned ir;
-    cuda_version release;
-  };
-  constexpr row rows[] = {{57, 51, cuda(12, 0)}, {59, 58, cuda(12, 2)}, {61, 71, cuda(12, 4)}, {62, 84, cuda(12, 6)},
-                          {64, 89, cuda(12, 8)}, {64, 93, cuda(12, 9)}, {65, 98, cuda(13, 0)}, {66, 114, cuda(13, 2)}};
-  cuda_version release = cuda(11, 8);
-  unsigned last_container = 0;
-  for (const row& known : rows) {
-    // Without the IR version, container 66 may also be the unmeasured 13.1.
-    const bool reached = ir != 0 ? ir >= known.ir : container >= known.container && known.container != last_container;
-    if (reached) release = ir == 0 && known.container == 66 ? cuda(13, 1) : known.release;
-    last_container = known.container;
-  }
-  return release;
-}
 
 inline result<entry> read_ltoir_header(std::string_view name, const bytes& content) {
   const std::string_view data = content.view();

@@ -12,7 +12,7 @@ namespace detail {
 
 struct device_sections {
   vector<std::string_view> relocatable;
-  bool has_finished_code = false;  // built without -rdc=true
+  vector<std::string_view> finished;  // built without -rdc=true, or the output of a device link
 };
 
 inline result<device_sections> read_elf_object(std::string_view name, std::string_view data) {
@@ -21,11 +21,13 @@ inline result<device_sections> read_elf_object(std::string_view name, std::strin
   device_sections found;
   for (const elf_section& section : elf->sections) {
     if (section.name == "__nv_relfatbin") found.relocatable.push_back(section.data);
-    if (section.name == ".nv_fatbin") found.has_finished_code = true;
+    if (section.name == ".nv_fatbin") found.finished.push_back(section.data);
     if (section.name == ".llvm.offloading") {
       return fail(error_kind::bad_input, {name,
-                                          " keeps its device code in clang's own offload format. Build it with "
-                                          "--no-offload-new-driver, or give its PTX (--cuda-device-only -S)."});
+                                          " keeps its device code in clang's own offload format. Give its PTX "
+                                          "(--cuda-device-only -S), or build it in nvcc's layout: with "
+                                          "--cuda-emit-nvcc-abi where clang has that, and in older releases with "
+                                          "--no-offload-new-driver."});
     }
   }
   return found;
@@ -54,14 +56,13 @@ inline result<device_sections> read_coff_object(std::string_view name, std::stri
     if (const auto offset = leading_number(after(title, "/")); offset && fits(data, strings + *offset, 8)) {
       title = data.substr(strings + *offset, 8);
     }
-    if (title == ".nv_fatb") found.has_finished_code = true;
-    if (title != "__nv_rel") continue;
+    if (title != "__nv_rel" && title != ".nv_fatb") continue;
     const std::uint32_t size = u32_at(data, at + 16);
     total += size;
     if (!fits(data, u32_at(data, at + 20), size) || total > data.size()) {
       return broken(name, {"its device code runs past its end"});
     }
-    found.relocatable.push_back(data.substr(u32_at(data, at + 20), size));
+    (title == "__nv_rel" ? found.relocatable : found.finished).push_back(data.substr(u32_at(data, at + 20), size));
   }
   return found;
 }

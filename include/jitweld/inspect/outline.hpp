@@ -10,6 +10,7 @@
 #include "jitweld/inspect/archive_reader.hpp"
 #include "jitweld/inspect/cubin_reader.hpp"
 #include "jitweld/inspect/fatbin_reader.hpp"
+#include "jitweld/inspect/ltoir_reader.hpp"
 #include "jitweld/inspect/object_reader.hpp"
 #include "jitweld/inspect/ptx_header.hpp"
 
@@ -22,15 +23,29 @@ struct alternatives {
   vector<entry> entries;
 };
 
+// Code in a host object that no linker takes.
+struct finished_code : alternatives {
+  bool is_device_linked = false;  // made from relocatable code, which may be among the inputs
+  bool is_tile = false;
+};
+
 struct outline {
   code_kind kind = code_kind::ptx;
   vector<alternatives> units;
-  std::vector<std::string> finished;  // the objects in it that were built without -rdc=true
+  std::vector<finished_code> finished;
+  std::vector<std::string> with_tile_ir;  // the fatbins that hold Tile IR beside their units
 };
+
+// Plain, or in its wrapper.
+inline bool looks_like_bitcode(std::string_view data) {
+  return starts_with(data, "BC\xC0\xDE") || starts_with(data, "\xDE\xC0\x17\x0B");
+}
+
+inline bool looks_like_tile_ir(std::string_view data) { return starts_with(data, "\x7FTileIR"); }
 
 // By the first bytes. ptx stands for all that is not a binary kind.
 inline code_kind kind_of_content(std::string_view data) {
-  if (looks_like_elf(data)) return u16_at(data, 18) == elf_machine_cuda ? code_kind::cubin : code_kind::object;
+  if (looks_like_elf(data)) return u16_at(data, 18) == elf::machine_cuda ? code_kind::cubin : code_kind::object;
   if (looks_like_fatbin(data)) return code_kind::fatbin;
   if (looks_like_archive(data)) return code_kind::archive;
   if (looks_like_ltoir(data)) return code_kind::ltoir;
@@ -38,12 +53,21 @@ inline code_kind kind_of_content(std::string_view data) {
   return code_kind::ptx;
 }
 
+inline error tile_refusal(std::string_view name) {
+  return fail(error_kind::bad_input, {name,
+                                      " holds only Tile IR, which no linker takes. Compile it with tileiras, and load "
+                                      "that cubin as a module of its own."});
+}
+
 inline result<void> add_fatbins(const std::string& name, const bytes& content, outline& into) {
-  result<vector<vector<entry>>> fatbins = read_fatbins(name, content);
+  result<vector<fatbin_content>> fatbins = read_fatbins(name, content);
   if (!fatbins) return fatbins.error();
   for (std::size_t i = 0; i < fatbins->size(); ++i) {
-    if ((*fatbins)[i].empty()) continue;
-    into.units.push_back({fatbins->size() == 1 ? name : cat({name, "[", i + 1, "]"}), std::move((*fatbins)[i])});
+    fatbin_content& one = (*fatbins)[i];
+    const std::string title = fatbins->size() == 1 ? name : cat({name, "[", i + 1, "]"});
+    if (one.has_tile_ir && one.entries.empty()) return tile_refusal(title);
+    if (one.has_tile_ir) into.with_tile_ir.push_back(title);
+    if (!one.entries.empty()) into.units.push_back({title, std::move(one.entries)});
   }
   if (into.units.size() > limits::inputs) return too_many(name, "fatbins");
   return {};
@@ -54,11 +78,21 @@ inline result<void> add_object(const std::string& name, const bytes& content, ou
   const result<device_sections> found =
       looks_like_elf(data) ? read_elf_object(name, data) : read_coff_object(name, data);
   if (!found) return found.error();
-  if (found->has_finished_code) into.finished.push_back(name);
+  const auto slice = [&](std::string_view section) {
+    return content.slice(static_cast<std::size_t>(section.data() - data.data()), section.size());
+  };
   for (const std::string_view section : found->relocatable) {
     if (!looks_like_fatbin(section)) return broken(name, {"its device code section holds no fatbin"});
-    const auto offset = static_cast<std::size_t>(section.data() - data.data());
-    if (auto added = add_fatbins(name, content.slice(offset, section.size()), into); !added) return added;
+    if (auto added = add_fatbins(name, slice(section), into); !added) return added;
+  }
+  for (const std::string_view section : found->finished) {
+    if (!looks_like_fatbin(section)) return broken(name, {"its device code section holds no fatbin"});
+    result<vector<fatbin_content>> fatbins = read_fatbins(name, slice(section));
+    if (!fatbins) return fatbins.error();
+    const bool is_device_linked = !found->relocatable.empty() || contains(data, "__cudaRegisterLinkedBinary");
+    for (fatbin_content& one : *fatbins) {
+      into.finished.push_back({{name, std::move(one.entries)}, is_device_linked, one.has_tile_ir});
+    }
   }
   return {};
 }
@@ -72,7 +106,7 @@ inline result<void> add_bare(const std::string& name, const result<entry>& heade
 // For a member, named "lib.a(member)", that is of no known kind. Archives also carry indexes, import stubs, and the
 // host compiler's bitcode in place of objects; but zeros are what a write that was cut short leaves.
 inline bool is_lost_code(std::string_view name, std::string_view data) {
-  if (starts_with(data, "BC\xC0\xDE")) return false;
+  if (looks_like_bitcode(data)) return false;
   for (const std::string_view end : {".o)", ".obj)", ".cubin)", ".fatbin)", ".ptx)", ".ltoir)"}) {
     if (ends_with(name, end)) return true;
   }
@@ -100,6 +134,13 @@ inline result<void> add_content(const std::string& name, const bytes& content, b
     if (!in_archive) return add_archive(name, content, into);
     return fail(error_kind::limit_exceeded,
                 {name, " is an archive inside an archive. Give it as an input of its own."});
+  }
+  if (looks_like_tile_ir(content.view())) return tile_refusal(name);
+  if (looks_like_bitcode(content.view()) && !in_archive) {
+    return fail(error_kind::bad_input,
+                {name,
+                 " is LLVM bitcode, which is not LTO-IR, and no CUDA linker takes it. Compile it to PTX or LTO-IR with "
+                 "libNVVM or LLVM's NVPTX back end; link libdevice in there, before the PTX is made."});
   }
   const result<bytes> text = decode_text(name, content);
   if (text && looks_like_ptx(text->view())) return add_bare(name, read_ptx_header(name, *text), into);

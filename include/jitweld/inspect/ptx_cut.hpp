@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "jitweld/core/hash.hpp"
+#include "jitweld/inspect/ptx_instructions.hpp"
 #include "jitweld/inspect/ptx_module.hpp"
 
 JITWELD_BEGIN
@@ -20,6 +21,14 @@ namespace detail {
 
 // Starting ptxas costs about as much as compiling half of this, so smaller groups are compiled together.
 inline constexpr std::size_t piece_bytes = std::size_t{24} << 10;
+
+// Whether the symbol is a device function, or is a kernel that may call one, ptxas's own helpers included.
+inline bool involves_calls(const ptx_module& source, std::uint32_t index) {
+  const symbol_table::node& one = source.table.symbols[index];
+  const auto is_function = [&source](std::uint32_t i) { return source.table.symbols[i].kind == symbol_kind::function; };
+  return is_function(index) || source.traits[index].helpers.any() || source.traits[index].calls_indirectly ||
+         (one.kind == symbol_kind::kernel && any_of(one.uses, is_function));
+}
 
 struct ptx_cut {
   vector<vector<std::uint32_t>> pieces;  // the symbols at home in each
@@ -32,15 +41,20 @@ class ptx_cutter {
   // Depends on the module alone. An edit moves no cut but the one after the edited group.
   static ptx_cut cut(const ptx_module& source) {
     ptx_cutter cutter(source);
-    cutter.find_capped();
+    cutter.find_recursion();
     cutter.find_shared_users();
     cutter.bind();
+    cutter.bind_helper_users();
     return cutter.batch();
   }
 
  private:
   explicit ptx_cutter(const ptx_module& source)
-      : source_(source), symbols_(source.table.symbols), groups_(symbols_.size()), kernels_(symbols_.size()) {
+      : source_(source),
+        symbols_(source.table.symbols),
+        groups_(symbols_.size()),
+        kernels_(symbols_.size()),
+        limits_(register_limits(source)) {
     for (std::uint32_t i = 0; i < count(); ++i) {
       groups_[i] = i;
       kernels_[i] = symbols_[i].defined && is(i, symbol_kind::kernel);
@@ -66,9 +80,27 @@ class ptx_cutter {
     kernels_[x] = kernels_[y] = kernels_[x] || kernels_[y];
   }
 
-  void find_capped() {
-    for (const ptx_traits& traits : source_.traits) capped_.push_back(traits.caps_registers);
-    mark_used(source_.table, capped_);
+  bool is_capped(std::uint32_t index) const { return limits_[index] != no_register_limit; }
+
+  // Peels off the functions that call only peeled ones. Those that are left are on a cycle, or lead to one.
+  void find_recursion() {
+    std::vector<std::vector<std::uint32_t>> callers(count());
+    std::vector<std::size_t> callees_left(count());
+    std::vector<std::uint32_t> peeled;
+    for (std::uint32_t i = 0; i < count(); ++i) {
+      for (const std::uint32_t used : symbols_[i].uses) {
+        if (!is(used, symbol_kind::function) || !is(i, symbol_kind::function)) continue;
+        callers[used].push_back(i);
+        ++callees_left[i];
+      }
+      if (callees_left[i] == 0) peeled.push_back(i);
+    }
+    for (std::size_t next = 0; next < peeled.size(); ++next) {
+      for (const std::uint32_t caller : callers[peeled[next]]) {
+        if (--callees_left[caller] == 0) peeled.push_back(caller);
+      }
+    }
+    for (const std::size_t left : callees_left) recurses_.push_back(left != 0);
   }
 
   void find_shared_users() {
@@ -91,7 +123,8 @@ class ptx_cutter {
     if (target.binding == symbol_binding::common) return "it is common";
     if (!is(used, symbol_kind::function)) return {};
     if (target.binding == symbol_binding::strong) return "ptxas fits its callers' registers to it";
-    if (capped_[user]) return "a kernel's launch bounds limit its registers";
+    if (recurses_[used]) return "it is recursive, or calls a function that is";
+    if (is_capped(user)) return "a kernel's launch bounds limit its registers";
     return uses_shared_[used] ? "the layout of shared memory depends on it" : "";
   }
 
@@ -108,7 +141,7 @@ class ptx_cutter {
         if (first_constant == UINT32_MAX) first_constant = i;
         join_groups(first_constant, i, "the layout of constant memory depends on it");
       }
-      if (capped_[i] && source_.traits[i].calls_indirectly) {
+      if (is_capped(i) && source_.traits[i].calls_indirectly) {
         if (capped_indirect == UINT32_MAX) capped_indirect = i;
         join_groups(capped_indirect, i, "it calls through a pointer under launch bounds");
       }
@@ -116,6 +149,22 @@ class ptx_cutter {
     for (std::uint32_t i = 0; capped_indirect != UINT32_MAX && i < count(); ++i) {
       if (symbols_[i].defined && is(i, symbol_kind::function)) {
         join_groups(capped_indirect, i, "it may be called through a pointer under launch bounds");
+      }
+    }
+  }
+
+  // ptxas compiles each of its helpers once for a module, within the tightest launch bounds that reach it.
+  void bind_helper_users() {
+    for (std::size_t helper = 0; helper < helper_set().size(); ++helper) {
+      std::vector<std::uint32_t> users;
+      for (std::uint32_t i = 0; i < count(); ++i) {
+        if (source_.traits[i].helpers[helper]) users.push_back(i);
+      }
+      const auto tightest =
+          std::min_element(users.begin(), users.end(), [this](auto x, auto y) { return limits_[x] < limits_[y]; });
+      for (const std::uint32_t user : users) {
+        if (limits_[user] > limits_[*tightest])
+          join_groups(user, *tightest, "its launch bounds limit the routines that ptxas adds for division and roots");
       }
     }
   }
@@ -128,35 +177,46 @@ class ptx_cutter {
       sizes[group_of(item.symbol)] += item.text.size();
       if (is_code_symbol(symbols_[item.symbol].kind)) has_code[group_of(item.symbol)] = true;
     }
+    // In a module that has a function, ptxas may give a kernel that calls nothing the 24 registers of one that calls.
+    std::vector<bool> has_calls(count());
+    for (std::uint32_t i = 0; i < count(); ++i) {
+      if (symbols_[i].defined && involves_calls(source_, i)) has_calls[group_of(i)] = true;
+    }
+
     // Variables without code, and declared ones that nothing uses, which the linker still checks, open the first batch.
-    vector<vector<std::uint32_t>> members(count());
-    vector<std::uint32_t> open;
-    std::size_t open_size = 0;
+    struct batch {
+      vector<std::uint32_t> symbols;
+      std::size_t size = 0;
+    };
+    std::vector<batch> groups(count());
+    batch without_calls;
+    batch with_calls;
     for (std::uint32_t i = 0; i < count(); ++i) {
       const bool is_idle = !symbols_[i].defined && !symbols_[i].used && !is_code_symbol(symbols_[i].kind);
-      if (symbols_[i].defined || is_idle) (has_code[group_of(i)] ? members[group_of(i)] : open).push_back(i);
-      if (!has_code[i]) open_size += sizes[i];
+      batch& home = has_code[group_of(i)] ? groups[group_of(i)] : without_calls;
+      if (symbols_[i].defined || is_idle) home.symbols.push_back(i);
+      home.size += sizes[i];
     }
 
     ptx_cut done{{}, {}, std::move(notes_)};
-    const auto close = [&done](vector<std::uint32_t>& piece, std::size_t& size) {
-      done.pieces.push_back(std::move(piece));
-      done.sizes.push_back(size);
+    const auto close = [&done](batch& piece) {
+      if (piece.symbols.empty()) return;
+      done.pieces.push_back(std::move(piece.symbols));
+      done.sizes.push_back(piece.size);
       piece = {};
-      size = 0;
     };
-    for (std::uint32_t group = 0; group < count(); ++group) {
-      if (members[group].empty()) continue;
-      if (sizes[group] >= piece_bytes) {
-        close(members[group], sizes[group]);
-        continue;
-      }
-      open.append(members[group].begin(), members[group].end());
-      open_size += sizes[group];
-      // A group ends its batch with a chance that grows with its size, drawn from its name and not its position.
-      if (hash(name_of(members[group])) % piece_bytes < sizes[group]) close(open, open_size);
+    for (std::uint32_t i = 0; i < count(); ++i) {
+      batch& group = groups[i];
+      if (group.size >= piece_bytes) close(group);
+      if (group.symbols.empty()) continue;
+      batch& open = has_calls[i] ? with_calls : without_calls;
+      open.symbols.append(group.symbols.begin(), group.symbols.end());
+      open.size += group.size;
+      // Content-defined chunking, by name and weighted by size: an edit moves at most one boundary.
+      if (hash(name_of(group.symbols)) % piece_bytes < group.size) close(open);
     }
-    if (!open.empty()) close(open, open_size);
+    close(with_calls);
+    close(without_calls);
     return done;
   }
 
@@ -171,7 +231,8 @@ class ptx_cutter {
   const vector<symbol_table::node>& symbols_;
   vector<std::uint32_t> groups_;  // union-find
   vector<bool> kernels_;          // whether a group has a kernel
-  vector<bool> capped_;
+  std::vector<unsigned> limits_;
+  std::vector<bool> recurses_;
   vector<bool> uses_shared_;
   std::vector<std::string> notes_;
 };

@@ -88,6 +88,14 @@ class ptx_lexer {
     return earlier == npos || text_[earlier] == ';' || text_[earlier] == '{' || text_[earlier] == '}';
   }
 
+  // Whether the last token, an opcode, follows a guard such as @!%p1.
+  bool is_guarded() const {
+    std::size_t at = start_;
+    while (at != 0 && static_cast<unsigned char>(text_[at - 1]) <= ' ') --at;
+    while (at != 0 && (in_ptx_word(text_[at - 1]) || text_[at - 1] == '%' || text_[at - 1] == '!')) --at;
+    return at != 0 && text_[at - 1] == '@';
+  }
+
  private:
   void skip_word() {
     std::size_t at = at_;

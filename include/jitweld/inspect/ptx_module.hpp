@@ -1,6 +1,7 @@
 // A PTX module as a list of declarations and the references between them.
 #pragma once
 
+#include <bitset>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -16,15 +17,24 @@ struct ptx_item {
   std::uint32_t symbol = 0;
   bool defines = false;
   std::string_view text;
+  std::string_view name;         // where the declaration has it
   std::string_view declaration;  // without linkage, body, initialiser and semicolon
 };
 
+// Above any limit that launch bounds give.
+inline constexpr unsigned no_register_limit = 256;
+
+// The routines that ptxas adds to a module for division and roots, by the instructions that may call them.
+using helper_set = std::bitset<16>;
+
 // What a definition holds that decides where it may be cut from its neighbours.
 struct ptx_traits {
-  bool caps_registers = false;  // ptxas hands a kernel's launch bounds down to its callees
+  unsigned register_limit = no_register_limit;  // from a kernel's launch bounds, which ptxas hands down to its callees
+  helper_set helpers;
+  unsigned conditional_branches = 0;
   bool calls_indirectly = false;
   bool declares_shared = false;
-  bool pinned = false;  // cannot be declared .extern elsewhere: an alias, a unified variable
+  bool pinned = false;  // cannot be declared .extern elsewhere: an alias, a unified variable, one of a list
 };
 
 struct ptx_named_text {

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "jitweld/inspect/entry.hpp"
+#include "jitweld/inspect/ptx_body.hpp"
 #include "jitweld/inspect/ptx_module.hpp"
 #include "jitweld/inspect/ptx_scope.hpp"
 #include "jitweld/inspect/text_file.hpp"
@@ -32,14 +33,10 @@ class ptx_reader {
   }
 
  private:
-  explicit ptx_reader(const bytes& text) : tokens_(text.view()) { module_.text = text; }
+  explicit ptx_reader(const bytes& text) : state_{ptx_lexer(text.view()), {}, {}, {}} { module_.text = text; }
 
   std::string_view span(std::size_t from, std::size_t to) const { return module_.text.view().substr(from, to - from); }
   std::string_view since(std::size_t from) const { return span(from, tokens_.end()); }
-  void keep_whole(std::string_view why) {
-    if (module_.indivisible.empty()) module_.indivisible = why;
-  }
-
   bool statement() {
     std::string_view word = tokens_.next();
     statement_start_ = tokens_.start();
@@ -58,19 +55,24 @@ class ptx_reader {
 
     if (word == ".entry") return function(symbol_kind::kernel, binding);
     if (word == ".func") return function(symbol_kind::function, binding);
-    if (word == ".global") return variable(symbol_kind::global, binding, !is_extern);
-    if (word == ".const") return variable(symbol_kind::constant, binding, !is_extern);
-    if (word == ".shared") return variable(symbol_kind::shared, binding, !is_extern);
+
+    const std::size_t head = tokens_.start();
+    for (; word == ".align" || word == ".attribute"; word = tokens_.next()) {
+      if (word == ".align" ? !leading_number(tokens_.next()) : !skip_parentheses(tokens_)) return false;
+    }
+    if (word == ".global") return variable(head, symbol_kind::global, binding, !is_extern);
+    if (word == ".const") return variable(head, symbol_kind::constant, binding, !is_extern);
+    if (word == ".shared") return variable(head, symbol_kind::shared, binding, !is_extern);
     return false;
   }
 
   bool preamble(std::string_view directive) {
     do {
-      if (tokens_.next() == "debug") keep_whole("it holds debug information");
+      if (tokens_.next() == "debug") state_.keep_whole("it holds debug information");
     } while (tokens_.accept(","));
     if (directive == ".version") tokens_.next();
     if (directive == ".pragma" && tokens_.next() != ";") return false;
-    if (!module_.items.empty() && directive != ".pragma") keep_whole("it changes its target half-way");
+    if (!module_.items.empty() && directive != ".pragma") state_.keep_whole("it changes its target half-way");
     module_.preamble.push_back(since(statement_start_));
     return true;
   }
@@ -96,7 +98,7 @@ class ptx_reader {
         strings.push_back({token, {}});
         from = tokens_.end();
       } else if (from == npos || is_ptx_name(token)) {
-        keep_whole("it holds debug information");
+        state_.keep_whole("it holds debug information");
       } else {
         strings.back().text = since(from);
       }
@@ -117,8 +119,8 @@ class ptx_reader {
       second_name.binding = symbol_binding::strong;
     }
     module_.traits[*name].pinned = module_.traits[*original].pinned = true;
-    note_use(*name, *original);
-    module_.items.push_back({*name, true, since(statement_start_), {}});
+    state_.note_use(*name, *original);
+    module_.items.push_back({*name, true, since(statement_start_), {}, {}});
     return true;
   }
 
@@ -128,11 +130,11 @@ class ptx_reader {
     if (is_new) {
       module_.table.symbols.push_back({}).name = name;
       module_.traits.push_back({});
-      last_user_.push_back(UINT32_MAX);
-      percent_names_ = percent_names_ || name[0] == '%';
+      state_.last_user.push_back(UINT32_MAX);
+      state_.has_percent_names |= name[0] == '%';
     }
     symbol& known = module_.table.symbols[index];
-    if (defines && known.defined) keep_whole("it defines a name twice");
+    if (defines && known.defined) state_.keep_whole("it defines a name twice");
     if (is_new || defines) {
       known.kind = kind;
       // A definition without linkage keeps that of its earlier declaration.
@@ -140,18 +142,6 @@ class ptx_reader {
     }
     known.defined = known.defined || defines;
     return index;
-  }
-
-  void note_use(std::uint32_t user, std::uint32_t used) {
-    if (last_user_[used] == user) return;
-    last_user_[used] = user;
-    module_.table.symbols[user].uses.push_back(used);
-    module_.table.symbols[used].used = true;
-  }
-
-  void note_name(std::uint32_t user, std::string_view token) {
-    if (!is_ptx_name(token) || (token[0] == '%' && !percent_names_) || tokens_.before_dot()) return;
-    if (const std::uint32_t* found = names_.find(token)) note_use(user, *found);
   }
 
   static bool starts_statement(std::string_view word) {
@@ -170,7 +160,7 @@ class ptx_reader {
     const std::string_view name = tokens_.next();
     if (!is_ptx_name(name) || !read_parameters(tokens_, parameters)) return false;
 
-    unsigned register_cap = 0;
+    launch_bounds bounds;
     std::string_view word;
     std::size_t head_end = tokens_.end();
     // ptxas takes a declaration without its semicolon.
@@ -183,9 +173,7 @@ class ptx_reader {
           if (tokens_.start() == tokens_.end()) return false;
         }
       }
-      if (word == ".maxnreg") register_cap = static_cast<unsigned>(ptx_number(tokens_.peek()));
-      traits.caps_registers |=
-          word == ".maxnreg" || word == ".maxntid" || word == ".reqntid" || word == ".minnctapersm";
+      bounds.read(word, tokens_);
     }
     const std::string_view declaration = span(head, head_end);
     const bool defines = word == "{";
@@ -193,47 +181,25 @@ class ptx_reader {
     symbol_table::node& declared = module_.table.symbols[index];
     if (kind == symbol_kind::function) declared.signature = parameters.letters;
     if (defines) {
-      declared.register_cap = register_cap;
+      declared.register_cap = static_cast<unsigned>(bounds.max_registers);
+      traits.register_limit = bounds.register_limit();
       for (const std::string_view parameter : parameters.names) names_.declare_local(parameter, 1);
-      if (!body(index, traits)) return false;
+      if (!ptx_body_reader::read(state_, index, traits)) return false;
       traits.pinned |= module_.traits[index].pinned;
       module_.traits[index] = traits;
     }
-    module_.items.push_back({index, defines, since(statement_start_), declaration});
+    module_.items.push_back({index, defines, since(statement_start_), name, declaration});
     return true;
   }
 
-  bool body(std::uint32_t function, ptx_traits& traits) {
-    for (std::size_t depth = 1; depth != 0;) {
-      if (!percent_names_) tokens_.skip_operands();
-      const std::string_view token = tokens_.next();
-      if (token.empty()) return false;
-      if (token[0] == '{') {
-        ++depth;
-      } else if (token[0] == '}') {
-        names_.leave_block(depth--);
-      } else if (token[0] != '.') {
-        note_name(function, token);
-      } else if (token == ".reg" || token == ".param" || token == ".local" || token == ".shared") {
-        traits.declares_shared |= token == ".shared";
-        if (tokens_.begins_statement()) names_.declare_locals(tokens_, depth);
-      } else if (token == ".callprototype" || token == ".calltargets") {
-        traits.calls_indirectly = true;
-      } else if (token == ".file" || token == ".extern" || token == ".func" || token == ".entry") {
-        keep_whole("it has a module-wide declaration inside a function");
-      }
-    }
-    return true;
-  }
-
-  bool variable(symbol_kind kind, symbol_binding binding, bool defines) {
-    const std::size_t head = tokens_.start();
+  bool variable(std::size_t head, symbol_kind kind, symbol_binding binding, bool defines) {
     ptx_type type;
+    bool is_list = false;
     for (std::string_view name = read_type_and_name(tokens_, type);; name = tokens_.next()) {
       if (!is_ptx_name(name) || !read_dimensions(tokens_, type)) return false;
       if (binding == symbol_binding::local && tokens_.accept("<")) {
         // A numbered set of static variables: nothing outside sees them, but their uses are not followed.
-        keep_whole("it declares a numbered set of variables");
+        state_.keep_whole("it declares a numbered set of variables");
         tokens_.next();
         if (tokens_.next() != ">") return false;
       }
@@ -245,11 +211,12 @@ class ptx_reader {
       if (defines || declared.size == 0) declared.size = type.element * type.count;
       declared.managed = contains(declaration, ".managed");
       if (token == ",") {
-        keep_whole("it declares several variables in one statement");
+        state_.keep_whole("it declares several variables in one statement");
+        module_.traits[index].pinned = is_list = true;
         continue;
       }
-      module_.traits[index].pinned = contains(declaration, ".unified");
-      module_.items.push_back({index, defines, since(statement_start_), declaration});
+      module_.traits[index].pinned = is_list || contains(declaration, ".unified");
+      module_.items.push_back({index, defines, since(statement_start_), name, declaration});
       return token == ";";
     }
   }
@@ -264,16 +231,18 @@ class ptx_reader {
       if (token.empty() || token == ";" || (depth == 0 && token == ",")) return token;
       if (token == "{") ++depth;
       if (token == "}" && depth != 0) --depth;
-      note_name(variable, token);
+      if (const std::uint32_t* used = state_.symbol_named(token)) {
+        state_.note_address(variable, *used);
+        module_.table.symbols[variable].addresses.push_back(*used);
+      }
     }
   }
 
-  ptx_lexer tokens_;
-  ptx_module module_;
+  ptx_reading state_;
+  ptx_lexer& tokens_ = state_.tokens;
+  ptx_module& module_ = state_.module;
+  ptx_scope& names_ = state_.names;
   std::size_t statement_start_ = 0;
-  ptx_scope names_;
-  vector<std::uint32_t> last_user_;
-  bool percent_names_ = false;
 };
 
 }  // namespace detail

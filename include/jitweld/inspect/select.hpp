@@ -18,11 +18,11 @@ namespace detail {
 struct entry_limits {
   kind_set kinds{code_kind::ptx, code_kind::cubin, code_kind::ltoir};
   cuda_version newest = never;
+  std::optional<ptx_isa> newest_ptx;  // unset: any
 
   bool allow(const entry& one) const {
     return kinds.has(one.kind) &&
-           (one.kind == code_kind::ptx ? newest >= newest_known_release || one.ptx_version <= newest_isa_of(newest)
-                                       : one.producer <= newest);
+           (one.kind == code_kind::ptx ? !newest_ptx || one.ptx_version <= *newest_ptx : one.producer <= newest);
   }
 };
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "jitweld/core/function_ref.hpp"
 #include "jitweld/core/shared.hpp"
@@ -37,13 +38,25 @@ struct symbol {
 
 namespace detail {
 
+struct shared_variable {
+  std::string name;
+  std::uint64_t size = 0;
+};
+
 struct symbol_table {
   struct node : symbol {
     vector<std::uint32_t> uses;  // the symbols that its code or initialiser names
     bool used = false;           // something in the module names it
     bool managed = false;
-    unsigned registers = 0;     // what a compiled function takes
-    unsigned register_cap = 0;  // a PTX kernel's .maxnreg
+    bool address_taken = false;            // of a function: something in the module names it, other than to call it
+    std::vector<std::uint32_t> addresses;  // of a variable: the symbols in its initialiser, once for each address
+    // Of a function: the static shared memory that it is sure to need, and whether it may need any.
+    std::vector<shared_variable> shared_variables;
+    bool names_shared = false;
+    bool has_own_constants = false;  // of a compiled function: a bank that the linker copies into each calling kernel
+    std::size_t calls = 0;           // of a compiled function: those that have a relocation
+    unsigned registers = 0;          // what a compiled function takes
+    unsigned register_cap = 0;       // a PTX kernel's .maxnreg
   };
   vector<node> symbols;
   vector<std::uint32_t> used_by_data;  // named by the initialisers of a cubin, which has no finer record

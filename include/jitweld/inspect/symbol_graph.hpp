@@ -20,6 +20,7 @@ struct named_table {
   std::string_view input;
   const symbol_table* table = nullptr;  // null where the symbols cannot be read
   bool hidden = false;                  // its kernels are the vendor's own, and are kept only if launched
+  bool is_ptx = false;
 };
 
 // The linker leaves these for the driver to supply at load time.
@@ -63,6 +64,7 @@ class symbol_graph {
   bool is_complete() const {
     return !any_of(inputs_, [](const named_table& one) { return one.table == nullptr; });
   }
+  const std::vector<named_table>& inputs() const { return inputs_; }
   const vector<bool>& live(std::size_t input) const { return live_[input]; }
 
   void for_each(function_ref<void(place, const symbol_table::node&)> visit) const {
@@ -133,27 +135,6 @@ class symbol_graph {
     return names;
   }
 
-  error undefined_error(place where) const {
-    const std::string& name = at(where).name;
-
-    return fail(error_kind::undefined_symbol, {input_of(where), " needs the ", to_string(at(where).kind), " ",
-                                               quoted_symbol(name), ", which no input defines. ", remedy_for(name)});
-  }
-
-  // For a missing name, which may be defined under its other linkage, or be static.
-  std::string remedy_for(const std::string& name) const {
-    std::string hint(add_the_definition);
-    for_each([&](place here, const symbol_table::node& one) {
-      if (!one.defined) return;
-      if (one.name == name && one.binding == symbol_binding::local) {
-        hint = cat({input_of(here), " has one, but it is static. Make it visible."});
-      } else if (is_mangled_form(one.name, name) || is_mangled_form(name, one.name)) {
-        hint = cat({input_of(here), " defines ", quoted_symbol(one.name), ": is extern \"C\" missing on one side?"});
-      }
-    });
-    return hint;
-  }
-
  private:
   // Of one name.
   struct definitions {
@@ -161,11 +142,6 @@ class symbol_graph {
     place winner;  // the first strong one, or else the first
     bool is_strong = false;
   };
-
-  static bool is_mangled_form(std::string_view mangled, std::string_view plain) {
-    if (!starts_with(mangled, "_Z") || leading_number(mangled.substr(2)) != plain.size()) return false;
-    return starts_with(mangled, cat({"_Z", plain.size(), plain}));
-  }
 
   bool is_unresolved(const symbol& one) const {
     const bool is_dynamic_shared = one.kind == symbol_kind::shared && one.size == 0;
@@ -221,7 +197,7 @@ class symbol_graph {
     }
   }
 
-  vector<named_table> inputs_;
+  std::vector<named_table> inputs_;
   hash_map<definitions> definitions_;
   hash_set expanded_;  // the names whose weak definitions were all followed
   vector<vector<bool>> live_;

@@ -30,6 +30,20 @@ inline result<environment> settings_of(const pipeline& linker) {
                                        ". Unset it, or name one of their tools."});
 }
 
+// A linker with its tools as they are now, and as its probe's settings steer their search.
+struct current_linker {
+  pipeline linker;
+  environment settings;
+};
+
+inline result<current_linker> current(const pipeline& linker) {
+  const result<environment> settings = settings_of(linker);
+  if (!settings) return settings.error();
+  current_linker now{linker, *settings};
+  now.linker.config.toolchain = current_tools(linker.config.toolchain, settings->driver);
+  return now;
+}
+
 // Asks a route under the probe's environment, then under the real one: a probe's word alone must not put an input
 // before a tool that cannot take it. `env` becomes the environment of the answer.
 inline verdict ask_route(const pipeline& linker, const route& way, const environment& settings, const needs& link,
@@ -50,6 +64,21 @@ inline verdict ask_route(const pipeline& linker, const route& way, const environ
   real.backend = settings.backend;
   env = real;
   return way.serve(env, link);
+}
+
+// The highest PTX ISA that the tool of `answer` takes. One that is newer than the tables names it when it refuses an
+// impossible version. Unset if it does not tell.
+inline std::optional<ptx_isa> ptx_limit_of(const pipeline& linker, const route& way, const verdict& answer,
+                                           arch target) {
+  if (answer.version <= newest_known_release) return newest_isa_of(answer.version);
+  std::atomic<ptx_isa>& told = access::state(linker.config.toolchain)->ptx_limit(answer.who);
+  if (told == ptx_isa{}) {
+    link_job job{{linker.config.toolchain, cache::none(), {}, [](const event&) {}}, {}, target, false, {}};
+    job.units.push_back({"probe.ptx", code_kind::ptx, cat({".version 99.9\n.target ", target, "\n"}), nullptr});
+    const result<link_output> refused = way.link(job);
+    if (!refused) told = leading_version(after(refused.error().log(), "current version is '"), isa).value_or(ptx_isa{});
+  }
+  return told == ptx_isa{} ? std::nullopt : std::optional(told.load());
 }
 
 }  // namespace detail

@@ -11,8 +11,9 @@
 JITWELD_BEGIN
 namespace detail {
 
-inline result<environment> environment_of(const pipeline& linker) {
-  if (result<environment> settings = settings_of(linker); !settings) return settings;
+inline result<environment> environment_of(const result<current_linker>& now) {
+  if (!now) return now.error();
+  const pipeline& linker = now->linker;
   return linker.probe([&linker] {
     environment env;
     env.driver = find_driver(linker.config.toolchain).version;
@@ -22,7 +23,7 @@ inline result<environment> environment_of(const pipeline& linker) {
 }
 
 inline result<bool> needs_mvc(const pipeline& linker) {
-  const result<environment> env = environment_of(linker);
+  const result<environment> env = environment_of(current(linker));
   if (!env) return env.error();
   if (env->mvc != mvc_mode::automatic) return env->mvc == mvc_mode::on;
   for (const std::optional<cuda_version>& version : {env->nvjitlink, env->ptxas, env->nvlink, env->ptxcompiler}) {
@@ -55,38 +56,30 @@ inline result<vector<willing_route>> routes_for_ptx(const pipeline& linker, envi
   return refusal_error(worst, env, link, {}, access::state(linker.config.toolchain)->missing(worst.who));
 }
 
-// A tool that is newer than the tables names its highest version when it refuses an impossible one.
-inline ptx_isa ask_newest_isa(const pipeline& linker, const willing_route& one) {
-  const ptx_isa known = newest_isa_of(one.answer.version);
-  if (one.answer.version <= newest_known_release) return known;
-  link_options options;
-  options.use_cache = false;
-  link_job job{
-      config_for_link({linker.config.toolchain, cache::none(), {}, nullptr}, options), options, sm(120), false, {}};
-  job.units.push_back({"probe.ptx", code_kind::ptx, ".version 99.9\n.target sm_120\n.address_size 64\n", nullptr});
-  const result<link_output> refused = one.way->link(job);
-  return refused ? known : leading_version(after(refused.error().log(), "current version is '"), isa).value_or(known);
-}
-
 inline result<ptx_isa> max_ptx_isa(const pipeline& linker) {
-  const result<environment> env = environment_of(linker);
+  const result<current_linker> now = current(linker);
+  const result<environment> env = environment_of(now);
   if (!env) return env.error();
-  const result<vector<willing_route>> willing = routes_for_ptx(linker, *env, std::nullopt);
+  const result<vector<willing_route>> willing = routes_for_ptx(now->linker, *env, std::nullopt);
   if (!willing) return willing.error();
   ptx_isa newest{};
-  for (const willing_route& one : *willing) newest = std::max(newest, ask_newest_isa(linker, one));
+  for (const willing_route& one : *willing) {
+    const std::optional<ptx_isa> limit = ptx_limit_of(now->linker, *one.way, one.answer, sm(120));
+    newest = std::max(newest, limit.value_or(newest_isa_of(one.answer.version)));
+  }
   return newest;
 }
 
 inline result<std::vector<arch>> supported_targets(const pipeline& linker) {
-  const result<environment> env = environment_of(linker);
+  const result<current_linker> now = current(linker);
+  const result<environment> env = environment_of(now);
   if (!env) return env.error();
-  if (auto any = routes_for_ptx(linker, *env, std::nullopt); !any) return any.error();
+  if (auto any = routes_for_ptx(now->linker, *env, std::nullopt); !any) return any.error();
   std::vector<arch> targets;
   for (const arch_row& row : architectures) {
     for (const arch_suffix suffix : {arch_suffix::none, arch_suffix::a, arch_suffix::f}) {
       const arch target = sm(row.number, suffix);
-      if (releases_for(target).first != never && routes_for_ptx(linker, *env, target)) targets.push_back(target);
+      if (releases_for(target).first != never && routes_for_ptx(now->linker, *env, target)) targets.push_back(target);
     }
   }
   return targets;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "jitweld/inspect/ptx_prune.hpp"
+#include "jitweld/inspect/weak_definitions.hpp"
 #include "jitweld/link/diagnose.hpp"
 #include "jitweld/link/vendor_failure.hpp"
 #include "jitweld/link/verify.hpp"
@@ -39,10 +40,12 @@ class checked_link {
       if (auto known = check_wanted(forecast_.wanted, defined); !known) return known;
       if (!graph_.undefined().empty()) {
         missing_ = graph_.names_at(graph_.maybe_undefined());
-        return graph_.undefined_error(graph_.undefined()[0]);
+        return undefined_error(graph_, graph_.undefined()[0]);
       }
     }
-    return forecast_.wanted.empty() || chosen_.way == nullptr ? result<void>() : prune();
+    if (chosen_.way == nullptr) return {};
+    if (auto pruned = forecast_.wanted.empty() ? result<void>() : prune(); !pruned) return pruned;
+    return resolve_weak_definitions();
   }
 
   result<link_product> run() {
@@ -52,7 +55,7 @@ class checked_link {
       missing_ = std::move(found.missing);
       return found.failure;
     }
-    result<link_product> product = verify(*output, forecast_, chosen_, job_);
+    result<link_product> product = verify(*output, forecast_, graph_.inputs(), chosen_, job_);
     if (!product) return product;
     for (std::size_t i = 0; i < job_.units.size(); ++i) {
       const link_unit& unit = job_.units[i];
@@ -88,7 +91,8 @@ class checked_link {
     const auto read_one = [this](std::size_t i) { return read_unit(i); };
     if (auto all = parallel_for(workers, job_.units.size(), read_one); !all) return all;
     for (std::size_t i = 0; i < job_.units.size(); ++i) {
-      graph_.add({chosen_.units[i].unit->name, table_of(i), chosen_.units[i].unit->hidden});
+      graph_.add({chosen_.units[i].unit->name, table_of(i), chosen_.units[i].unit->hidden,
+                  originals_[i].of_ptx && !chosen_.units[i].unit->from_source});
     }
     return {};
   }
@@ -135,6 +139,21 @@ class checked_link {
     return {};
   }
 
+  result<void> resolve_weak_definitions() {
+    std::vector<weak_input> inputs;
+    for (std::size_t i = 0; i < job_.units.size(); ++i) {
+      const ptx_module* ptx = table_of(i) != nullptr ? job_.units[i].parsed.get() : nullptr;
+      inputs.push_back({ptx != nullptr ? &ptx->table : table_of(i), ptx});
+    }
+    const discarded_copies discarded = weak_resolver::resolve(inputs, job_.options.max_registers);
+    for (std::size_t i = 0; i < discarded.size(); ++i) {
+      if (discarded[i].empty()) continue;
+      if (auto parsed = set_text(job_.units[i], without_definitions(*inputs[i].ptx, discarded[i])); !parsed)
+        return parsed;
+    }
+    return {};
+  }
+
   // A misspelt name lets the linker remove the variable that was meant.
   std::vector<diagnostic> unknown_variables() const {
     std::vector<diagnostic> notes;
@@ -158,9 +177,9 @@ class checked_link {
     result<link_output> output = chosen_.way->link(job_);
     if (!output) return output;
     // nvJitLink and the driver can report success over an error in the log.
-    std::vector<diagnostic> notes = parse_log(output->error_log, {});
+    std::vector<diagnostic> notes = parse_log(tool::nvjitlink, output->error_log, {});
     if (first_error(notes) == nullptr) return output;
-    return vendor_failure(chosen_.way->name, "the link", 0, output->error_log, std::move(notes),
+    return vendor_failure({tool::nvjitlink, chosen_.way->name}, "the link", 0, output->error_log, std::move(notes),
                           error_kind::link_failed);
   }
 

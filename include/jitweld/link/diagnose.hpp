@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "jitweld/inspect/symbol_graph.hpp"
+#include "jitweld/inspect/undefined_symbol.hpp"
 #include "jitweld/link/vendor_log.hpp"
 
 JITWELD_BEGIN
@@ -49,7 +50,7 @@ inline diagnosis diagnose(const error& failure, const symbol_graph& graph, unsig
     }
     if (missing.empty()) return {failure, {}};
     const std::string_view cause = before(failure.message(), add_the_definition);
-    return {reworded(failure, failure.kind(), {cause, graph.remedy_for(missing.front())}), missing};
+    return {reworded(failure, failure.kind(), {cause, remedy_for_undefined(graph, missing.front())}), missing};
   }
   const bool is_told = failure.kind() != error_kind::link_failed || first_error(failure.diagnostics()) != nullptr;
   if (is_told || failure.log().empty()) return {failure, {}};
@@ -58,7 +59,7 @@ inline diagnosis diagnose(const error& failure, const symbol_graph& graph, unsig
   missing = graph.names_at(suspects);
   if (!graph.is_complete()) add_to(missing, any_name);
   if (!suspects.empty() && graph.is_complete()) {
-    return {reworded(failure, error_kind::undefined_symbol, {graph.undefined_error(suspects[0]).message()}), missing};
+    return {reworded(failure, error_kind::undefined_symbol, {undefined_error(graph, suspects[0]).message()}), missing};
   }
   const std::string excess = register_excess(graph, max_registers);
   return {excess.empty() ? failure : reworded(failure, error_kind::register_limit, {excess}), missing};

@@ -12,11 +12,18 @@ JITWELD_BEGIN
 namespace detail {
 
 inline result<linked_image> link(const pipeline& linker, const code_library& inputs, const link_options& options) {
-  return link_run(linker, false).run(inputs, options);
+  for (int attempts_left = 2;; --attempts_left) {
+    const result<current_linker> now = current(linker);
+    if (!now) return now.error();
+    result<linked_image> image = link_run(*now, false).run(inputs, options);
+    if (image || attempts_left == 0 || !access::state(now->linker.config.toolchain)->is_outdated()) return image;
+  }
 }
 
 inline link_plan plan(const pipeline& linker, const code_library& inputs, const link_options& options) {
-  link_run dry(linker, true);
+  const result<current_linker> now = current(linker);
+  if (!now) return {{}, {}, false, {}, {}, now.error()};
+  link_run dry(*now, true);
   const result<linked_image> outcome = dry.run(inputs, options);
   link_plan found = dry.plan();
   if (!outcome) found.failure = outcome.error();
@@ -58,7 +65,9 @@ inline result<compiled_source> compile(const pipeline& linker, const cuda_source
     return fail(error_kind::bad_option,
                 {"CUDA source cannot be compiled to ", to_string(output), ". Ask for ptx, ltoir or cubin."});
   }
-  const result<link_job> job = start_job(linker, {}, options);
+  const result<current_linker> now = current(linker);
+  if (!now) return now.error();
+  const result<link_job> job = start_job(now->linker, {}, options);
   if (!job) return job.error();
   result<source_product> made =
       linker.compile_source({job->config, job->options, *code, name_of(*code), job->target, output});

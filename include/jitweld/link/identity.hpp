@@ -20,16 +20,18 @@ inline std::string build_of(const linker_config& config, const std::string& path
   encoder key;
   key.text("digest").text(path).number(file.device).number(file.inode).number(file.size);
   key.number(file.modified_ns).number(file.changed_ns);
-  const auto digest = [&path]() -> result<bytes> {
+  const auto digest = [&path]() -> result<made_value> {
     const result<bytes> content = os::read_file(path);
     if (!content) return content.error();
-    return bytes(cat({content->size(), " ", hex(hash(content->view())), hex(hash(content->view(), 1))}));
+    return made_value{cat({content->size(), " ", hex(hash(content->view())), hex(hash(content->view(), 1))})};
   };
   const result<bytes> known = store->fetch({key.take(), {}}, digest, {}, false);
   return known ? std::string(known->view()) : "";
 }
 
 inline std::string build_of(const linker_config& config, const found_tool& found) {
+  // The digest would be that of the new file, and not of the tool that was found.
+  if (found.build_id.empty() && found.is_replaced()) return {};
   const std::string file = found.version ? build_of(config, found.path, found.build_id) : "";
   // The file may be a script that starts the real program.
   return file.empty() ? file : file + found.banner;

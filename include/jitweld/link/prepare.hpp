@@ -8,6 +8,7 @@
 
 #include "jitweld/inspect/select.hpp"
 #include "jitweld/inspect/symbol.hpp"
+#include "jitweld/link/float_flags.hpp"
 #include "jitweld/link/pipeline.hpp"
 #include "jitweld/link/repeats.hpp"
 #include "jitweld/os/parallel.hpp"
@@ -25,6 +26,7 @@ struct prepared_inputs {
   std::vector<diagnostic> warnings;
   vector<lowered_name> lowered;
   std::string source_logs;
+  std::vector<finished_code> finished;
   vector<listed_input> compiled;  // the inputs, with each source replaced by its output
 };
 
@@ -45,7 +47,7 @@ class preparer {
     vector<outline> outlines;
     vector<std::size_t> sources;
     repeat_finder seen;
-    bool lto = options_.lto || options_.lto_only || options_.output == output_kind::ptx;
+    bool lto = asks_for_lto();
     for (const listed_input& input : inputs) {
       if (input.code->kind == code_kind::cuda_source) {
         if (linker_.compile_source == nullptr) return kind_not_taken(input.name, code_kind::cuda_source);
@@ -57,8 +59,14 @@ class preparer {
         result<outline> found = read_outline(input.name, input.code->content);
         if (!found) return found.error();
         if (!linker_.kinds.has(found->kind)) return kind_not_taken(input.name, found->kind);
-        if (!found->finished.empty()) return not_relocatable(found->finished.front());
-        if (found->units.empty()) done.warnings.push_back(warning(input.name, {"it holds no device code"}));
+        append(done.finished, found->finished);
+        for (const std::string& name : found->with_tile_ir) {
+          done.warnings.push_back(warning(name, {"its Tile IR is left out, as no linker takes it"}));
+        }
+        if (found->units.empty() && found->finished.empty()) {
+          done.warnings.push_back(warning(input.name, {"it holds no device code"}));
+        }
+        note_compile_flags(*input.code, *found);
         lto = lto || has_ltoir(*found);
         outlines.push_back(std::move(*found));
       }
@@ -73,6 +81,20 @@ class preparer {
   }
 
  private:
+  bool asks_for_lto() const { return options_.lto || options_.lto_only || options_.output == output_kind::ptx; }
+
+  // Bare LTO-IR does not record its flags, but that from compile() carries them.
+  static void note_compile_flags(const input& code, outline& found) {
+    if (found.kind == code_kind::ltoir) found.units[0].entries[0].compile_flags = join(code.source.flags, " ");
+  }
+
+  // Flush-to-zero can be set only for a whole LTO link, so a source with its own stays out of one that it did not ask
+  // for.
+  bool has_own_ftz(const input& source) const {
+    const std::string flags = cat({join(source.source.flags, " "), " ", join(options_.source.flags, " ")});
+    return float_flags::of(flags).ftz && !options_.ftz.value_or(false);
+  }
+
   bool has_ltoir(const outline& found) const {
     return any_of(found.units, [this](const alternatives& unit) { return offers_ltoir(unit); });
   }
@@ -87,12 +109,14 @@ class preparer {
     const auto compile_one = [&](std::size_t i) -> result<void> {
       if (is_cancelled(options_.cancel)) return cancelled_error();
       listed_input& source = done.compiled[sources[i]];
+      const code_kind kind = !asks_for_lto() && has_own_ftz(*source.code) ? code_kind::ptx : output;
       result<source_product> one =
-          linker_.compile_source({config_, options_, *source.code, source.name, target_, output});
+          linker_.compile_source({config_, options_, *source.code, source.name, target_, kind});
       if (!one) return one.error();
       source.code = one->code;
       result<outline> found = read_outline(source.name, source.code->content);
       if (!found) return found.error();
+      note_compile_flags(*source.code, *found);
       outlines[sources[i]] = std::move(*found);
       made[i] = std::move(*one);
       return {};

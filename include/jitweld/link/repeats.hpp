@@ -23,7 +23,9 @@ inline bool same_source(const listed_input& x, const listed_input& y) {
 }
 
 inline bool same_unit(const alternatives& x, const alternatives& y) {
-  const auto same_entry = [](const entry& p, const entry& q) { return p.target == q.target && p.payload == q.payload; };
+  const auto same_entry = [](const entry& p, const entry& q) {
+    return p.target == q.target && p.part_offset == q.part_offset && p.payload == q.payload;
+  };
   return same_items(x.entries, y.entries, same_entry);
 }
 

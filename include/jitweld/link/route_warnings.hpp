@@ -6,9 +6,30 @@
 #include <vector>
 
 #include "jitweld/link/routing.hpp"
+#include "jitweld/plan/known_faults.hpp"
 
 JITWELD_BEGIN
 namespace detail {
+
+inline std::string reconvergence_text(const verdict& compiler) {
+  return cat({tool_text(compiler.who, compiler.version), " may be faulty: ", reconvergence_fault});
+}
+
+// A program tells its patch level, and a library may have it in the name of its file.
+inline std::optional<patch_level> patch_level_of(const toolchain& tools, const verdict& compiler) {
+  for (const found_tool* found : access::state(tools)->found_tools()) {
+    const std::string text = found->banner + os::file_name_of(found->path);
+    const auto level = leading_number(after(text, cat({compiler.version, "."})));
+    if (found->which == compiler.who && level) return static_cast<patch_level>(*level);
+  }
+  return std::nullopt;
+}
+
+inline std::vector<std::string> route_notes(const routing& chosen, const toolchain& tools) {
+  const bool compiles = chosen.link.kinds.has(code_kind::ptx) || chosen.link.kinds.has(code_kind::ltoir);
+  if (!compiles || !loses_reconvergence(chosen.answer.version, patch_level_of(tools, chosen.answer))) return {};
+  return {reconvergence_text(chosen.answer)};
+}
 
 inline std::vector<diagnostic> route_warnings(const routing& chosen, const link_options& options, arch target) {
   std::vector<diagnostic> notes;
@@ -43,6 +64,14 @@ inline std::vector<diagnostic> route_warnings(const routing& chosen, const link_
     }
     if (one.kind() == code_kind::fatbin) {
       notes.push_back(warning(name, {"it could not be unpacked, so it was not checked; install libzstd and liblz4"}));
+    }
+    const float_flags compiled_with = float_flags::of(one.code.compile_flags);
+    if (!compiled_with.fma && options.fma.value_or(false)) {
+      notes.push_back(warning(name, {"it was compiled with -fmad=false, but the option fma fuses its multiply-adds"}));
+    }
+    if (compiled_with.ftz && !options.ftz) {
+      notes.push_back(
+          warning(name, {"it was compiled to flush denormals, which under LTO needs the option ftz (--ftz) too"}));
     }
     const std::vector<std::string> missing = options_missing(options, one.code.kind);
     if (missing.empty() || one.unit->from_source || one.unit->hidden) continue;

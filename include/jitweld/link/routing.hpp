@@ -7,6 +7,7 @@
 #include <string>
 #include <utility>
 
+#include "jitweld/inspect/finished_code.hpp"
 #include "jitweld/link/ask_route.hpp"
 #include "jitweld/link/check_options.hpp"
 #include "jitweld/link/prepare.hpp"
@@ -33,12 +34,21 @@ struct routing {
   culprits inputs;
   vector<chosen_unit> units;
   std::optional<ptx_isa> lower_to;
+
+  // Whether some LTO-IR was chosen that has PTX or a cubin beside it.
+  bool can_avoid_ltoir(arch target) const {
+    return any_of(units, [target](const chosen_unit& one) {
+      const auto is_other = [](const entry* other) { return other->kind != code_kind::ltoir; };
+      return one.code.kind == code_kind::ltoir && any_of(candidates_for(*one.unit, target), is_other);
+    });
+  }
 };
 
 class router {
  public:
-  router(const pipeline& linker, const link_options& options, const environment& settings, arch target)
-      : linker_(linker), options_(options), settings_(settings), target_(target) {}
+  router(const pipeline& linker, const link_options& options, const environment& settings, arch target,
+         bool avoids_ltoir)
+      : linker_(linker), options_(options), settings_(settings), target_(target), avoids_ltoir_(avoids_ltoir) {}
 
   bool can_lto() const {
     needs link;
@@ -50,12 +60,23 @@ class router {
   }
 
   // Records each answer in `plan`. A lone finished cubin gets no `way`: it needs none.
-  result<routing> choose(const vector<prepared_unit>& units, link_plan& plan) {
+  result<routing> choose(const vector<prepared_unit>& all, finished_code_filter& finished, link_plan& plan) {
+    unit_list units;
+    for (const prepared_unit& unit : all) units.push_back(&unit);
     routing plain;
     if (auto selected = select(units, {}, plain); !selected) return selected.error();
-    if (units.size() == 1 && units[0].entries[0].record.empty() && !plain.units[0].code.relocatable) {
-      return pass_through(std::move(plain), plan);
+    if (units.size() == 1 && !plain.units[0].code.relocatable) return pass_through(std::move(plain), plan);
+    units.clear();
+    for (const chosen_unit& one : plain.units) {
+      if (one.code.relocatable) {
+        units.push_back(one.unit);
+        continue;
+      }
+      const auto kernels = kernels_of(one.unit->name, one.code);
+      if (auto lost = kernels ? finished.leave_out(one.unit->name, *kernels) : kernels.error(); !lost)
+        return lost.error();
     }
+    if (units.empty()) return not_relocatable(all[0].name);
 
     vector<routing> tried;
     result<void> readable;
@@ -80,6 +101,8 @@ class router {
   }
 
  private:
+  using unit_list = std::vector<const prepared_unit*>;
+
   result<routing> pass_through(routing plain, link_plan& plan) const {
     const result<environment> env = linker_.probe([this] {
       environment found;
@@ -93,13 +116,21 @@ class router {
                    tool_text(tool::driver, *env->driver), " cannot load. Update the driver, or rebuild it."});
     }
     plan.route = "pass-through";
-    plan.notes.push_back(plain.inputs.cubin + " is a finished cubin, and is returned as it is");
+    plan.notes.push_back(plain.inputs.cubin + ": its finished cubin is returned as it is");
     return plain;
   }
 
-  result<void> consider(const vector<prepared_unit>& units, routing& next) {
-    const auto ask = [&] { next.answer = ask_route(linker_, *next.way, settings_, next.link, next.env); };
-    entry_limits limits{next.way->kinds, never};
+  result<void> consider(const unit_list& units, routing& next) {
+    const auto ask = [&] {
+      next.answer = ask_route(linker_, *next.way, settings_, next.link, next.env);
+      const bool is_past_tables =
+          next.answer.version > newest_known_release && next.link.newest_ptx > newest_isa_of(newest_known_release);
+      if (!next.answer || !is_past_tables) return;
+      next.inputs.ptx_limit = ptx_limit_of(linker_, *next.way, next.answer, target_);
+      if (next.inputs.ptx_limit && next.link.newest_ptx > *next.inputs.ptx_limit) next.answer.why = reason::ptx_too_new;
+    };
+    const auto ptx_limit = [&] { return ptx_limit_of(linker_, *next.way, next.answer, target_); };
+    entry_limits limits{next.way->kinds - (avoids_ltoir_ ? kind_set{code_kind::ltoir} : kind_set{}), never, {}};
     if (auto selected = select(units, limits, next); !selected) return selected;
     for (const chosen_unit& one : next.units) {
       if (!one.code.relocatable) return not_relocatable(one.unit->name);
@@ -112,27 +143,30 @@ class router {
           why != reason::ltoir_too_old)
         break;
       limits.newest = std::min(limits.newest, next.answer.version);
+      limits.newest_ptx = ptx_limit();
+      // PTX that can be lowered is the last resort, after the code that the tool takes as it is.
+      if (turn == 1 && options_.lower_ptx) limits.newest_ptx.reset();
       if (why == reason::ltoir_too_old) limits.kinds = limits.kinds - kind_set{code_kind::ltoir};
       if (auto selected = select(units, limits, next); !selected) return selected;
       ask();
     }
     if (next.answer.why == reason::ptx_too_new && options_.lower_ptx) {
-      next.lower_to = next.link.newest_ptx = newest_isa_of(next.answer.version);
+      next.lower_to = next.link.newest_ptx = *ptx_limit();
       ask();
     }
     return {};
   }
 
-  result<void> select(const vector<prepared_unit>& units, const entry_limits& limits, routing& into) {
+  result<void> select(const unit_list& units, const entry_limits& limits, routing& into) {
     into.units = {};
     into.link = {};
     into.link.target = target_;
     into.link.inputs = units.size();
     note_special_options(options_, into.link);
-    for (const prepared_unit& unit : units) {
-      result<entry> code = select_entry(unit, target_, limits, opener_);
+    for (const prepared_unit* unit : units) {
+      result<entry> code = select_entry(*unit, target_, limits, opener_);
       if (!code) return code.error();
-      into.units.push_back({&unit, std::move(*code)});
+      into.units.push_back({unit, std::move(*code)});
       add_needs(into.units.back(), into.link, into.inputs);
     }
     return {};
@@ -177,6 +211,7 @@ class router {
   const link_options& options_;
   environment settings_;
   arch target_;
+  bool avoids_ltoir_;
   entry_opener opener_;
 };
 

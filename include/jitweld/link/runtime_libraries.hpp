@@ -132,7 +132,8 @@ class runtime_resolver {
     if (!prepared) return nullptr;
     entry_opener opener;
     for (const prepared_unit& unit : prepared->units) {
-      const result<entry> code = select_entry(unit, job_.target, {{code_kind::ptx, code_kind::cubin}, never}, opener);
+      const result<entry> code =
+          select_entry(unit, job_.target, {{code_kind::ptx, code_kind::cubin}, never, {}}, opener);
       if (!code) return nullptr;
       const result<shared<const symbol_table>> table = read_symbols(unit.name, *code);
       if (!table || !*table) return nullptr;

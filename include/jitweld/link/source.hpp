@@ -12,11 +12,14 @@
 #include "jitweld/inspect/include_scan.hpp"
 #include "jitweld/inspect/text_file.hpp"
 #include "jitweld/link/cached.hpp"
+#include "jitweld/link/check_options.hpp"
+#include "jitweld/link/float_flags.hpp"
 #include "jitweld/link/identity.hpp"
 #include "jitweld/link/pipeline.hpp"
 #include "jitweld/link/vendor_failure.hpp"
 #include "jitweld/plan/refusal.hpp"
 #include "jitweld/vendor/nvrtc.hpp"
+#include "jitweld/vendor/private_copy.hpp"
 
 JITWELD_BEGIN
 namespace detail {
@@ -25,6 +28,7 @@ struct nvrtc_output {
   bytes code;
   std::string log;
   vector<lowered_name> names;
+  std::vector<diagnostic> warnings;  // jitweld's own
 };
 
 class source_compiler {
@@ -35,7 +39,10 @@ class source_compiler {
     result<nvrtc_output> made = compiler.run_cached();
     if (!made) return made.error();
     input code{request.output, request.name, made->code, {}, request.source.needed_libraries, request.source.hooks};
-    std::vector<diagnostic> warnings = parse_log(made->log, request.name);
+    // The link needs these of LTO-IR, which does not record them.
+    if (request.output == code_kind::ltoir) code.source.flags = compiler.lto_flags();
+    std::vector<diagnostic> warnings = parse_log(tool::nvrtc, made->log, request.name);
+    append(warnings, made->warnings);
     return source_product{share(std::move(code)), std::move(made->log), std::move(warnings), std::move(made->names)};
   }
 
@@ -61,6 +68,7 @@ class source_compiler {
   }
 
   result<void> read_text() {
+    if (auto good = check_nvrtc_flags(all_.flags, request_.output); !good) return good;
     if (!nvrtc_.version) return error(error_kind::tool_missing, nvrtc_.missing);
     result<bytes> text = c_text(request_.name, request_.source.content);
     if (!text) return text.error();
@@ -105,6 +113,14 @@ class source_compiler {
     return flags;
   }
 
+  std::vector<std::string> lto_flags() const {
+    const float_flags given = float_flags::of(join(flags(), " "));
+    std::vector<std::string> kept;
+    add_if(kept, !given.fma, "--fmad=false");
+    add_if(kept, given.ftz, "--ftz=true");
+    return kept;
+  }
+
   // Empty when the result must not be cached.
   cache_key key() const {
     if (!request_.config.cache.enabled() || reaches_outside(all_.flags)) return {};
@@ -144,22 +160,23 @@ class source_compiler {
 
   result<nvrtc_output> run_cached() const {
     const cache_key before = key();
-    result<nvrtc_output> unsettled = cancelled_error();
-    const auto make = [&]() -> result<nvrtc_output> {
-      result<nvrtc_output> made = run();
-      if (!made || before.empty() || before == key()) return made;
-      // A header changed under the compiler, so the result belongs to no key. Failing keeps it out of the cache.
-      unsettled = std::move(made);
-      return cancelled_error();
+    bool is_private = false;
+    const auto make = [&] {
+      const library_instance instance =
+          private_copies::instance_for(request_.config.toolchain, nvrtc_, optimisation_mode(flags()));
+      is_private = instance.is_private;
+      return run(instance);
     };
     const auto write = [](encoder& out, const nvrtc_output& made) {
       encode(out.text(made.code.view()).text(made.log), made.names);
+      out.diagnostics(made.warnings);
     };
-    const auto read = [](decoder& in) { return nvrtc_output{in.blob(), in.text(), decode_names(in)}; };
-    result<nvrtc_output> made =
-        cached<nvrtc_output>(request_.config, before, request_.name, request_.options.cancel, make, write, read);
-    if (unsettled) return unsettled;
-    return made;
+    const auto read = [](decoder& in) {
+      return nvrtc_output{in.blob(), in.text(), decode_names(in), in.diagnostics()};
+    };
+    // If a header changed under the compiler, the result belongs to no key.
+    return cached<nvrtc_output>(request_.config, before, request_.name, request_.options.cancel, make, write, read,
+                                [&] { return is_private && before == key(); });
   }
 
   // NVRTC's messages do not show this character, which code pasted from a web page often has.
@@ -168,8 +185,8 @@ class source_compiler {
     return at == npos ? "" : cat({"Line ", line_at(text_.view(), at), " has a no-break space: retype it."});
   }
 
-  result<nvrtc_output> run() const {
-    const result<nvrtc_api> api = nvrtc_api::open(nvrtc_, request_.output);
+  result<nvrtc_output> run(const library_instance& instance) const {
+    const result<nvrtc_api> api = nvrtc_api::open(instance.library, request_.output);
     if (!api) return api.error();
     if (request_.config.events) request_.config.events({event_kind::compile_started, request_.name});
     vector<const char*> header_texts;
@@ -191,13 +208,25 @@ class source_compiler {
     for (const std::string& folder : toolkit_dirs_) words.push_back("-I" + folder);
     if (status == 0) status = api->compile(program, static_cast<int>(words.size()), c_strings(words).data());
 
-    nvrtc_output made{{}, program == nullptr ? "" : api->log.text(program), {}};
+    nvrtc_output made{{}, program == nullptr ? "" : api->log.text(program), {}, {}};
     if (status != 0) {
-      return vendor_failure(
-          tool_text(tool::nvrtc, *nvrtc_.version), request_.name, status, made.log, parse_log(made.log, request_.name),
-          status == nvrtc_api::invalid_option ? error_kind::bad_option : error_kind::compile_failed, typing_remedy());
+      return vendor_failure({tool::nvrtc, *nvrtc_.version}, request_.name, status, made.log,
+                            parse_log(tool::nvrtc, made.log, request_.name),
+                            status == nvrtc_api::invalid_option ? error_kind::bad_option : error_kind::compile_failed,
+                            typing_remedy());
     }
     made.code = request_.output == code_kind::ptx ? api->code.text(program) : api->code.binary(program);
+    if (made.code.empty()) {
+      return fail(error_kind::bad_option,
+                  {request_.name, ": NVRTC made no ", to_string(request_.output), " with the flags ",
+                   join(all_.flags, " "), ". Remove the one that changes its output."});
+    }
+    if (std::size_t size = 0; api->tile_ir_size != nullptr && api->tile_ir_size(program, &size) == 0 && size != 0) {
+      made.warnings.push_back(
+          warning(request_.name, {"any Tile kernels in it are left out, as no linker takes Tile code. "
+                                  "Compile those with nvrtcGetTileIR and tileiras"}));
+    }
+    if (!instance.warning.empty()) made.warnings.push_back(warning(request_.name, {instance.warning}));
     for (const std::string& expression : all_.name_expressions) {
       const char* symbol = nullptr;
       if (api->lowered_name(program, expression.c_str(), &symbol) == 0) made.names.push_back({expression, symbol});

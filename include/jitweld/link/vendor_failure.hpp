@@ -8,7 +8,9 @@
 
 #include "jitweld/inspect/symbol.hpp"
 #include "jitweld/link/job.hpp"
+#include "jitweld/link/log_rules.hpp"
 #include "jitweld/link/vendor_log.hpp"
+#include "jitweld/plan/refusal.hpp"
 
 JITWELD_BEGIN
 namespace detail {
@@ -23,36 +25,17 @@ inline std::string subject_of(const link_job& job) {
   return join(names);
 }
 
-struct log_rule {
-  std::string_view sign;
-  error_kind kind;
-  std::string_view remedy;
-};
+// The tool that wrote a log.
+struct log_writer {
+  log_writer(tool writer, cuda_version version) : which(writer), name(tool_text(writer, version)) {}
+  log_writer(tool writer, std::string_view called) : which(writer), name(called) {}
 
-inline constexpr std::string_view rebuild = "The LTO-IR is cut short or damaged: build or copy it again.";
-inline constexpr log_rule log_rules[] = {
-    {"Unsupported .version", error_kind::input_too_new, "Link with a newer toolkit, or try the option lower_ptx."},
-    {"may need newer version", error_kind::input_too_new, "Link with the toolkit that made it."},
-    {"Undefined reference", error_kind::undefined_symbol, add_the_definition},
-    {"Unresolved extern", error_kind::undefined_symbol, add_the_definition},
-    {"Multiple definition", error_kind::duplicate_symbol, "Remove one definition."},
-    {"multiply defined", error_kind::duplicate_symbol, "Remove one definition."},
-    {"doesn't match for", error_kind::prototype_mismatch, make_them_agree},
-    {"max regcount", error_kind::register_limit, "Raise the limit, or compile the function with the same one."},
-    {"Register allocation failed", error_kind::register_limit, "Raise the register limit."},
-    {"uses too much", error_kind::limit_exceeded, "Use less, or move the data to global or dynamic shared memory."},
-    {"for option 'gpu-name'", error_kind::unsupported_arch, "Check the target, or use a toolkit that has it."},
-    {"cannot be compiled for architecture", error_kind::arch_mismatch, "Link for the target that it names."},
-    {"Unknown option", error_kind::bad_option, "Remove it, or check its spelling for this release."},
-    {"unrecognized option", error_kind::bad_option, "Remove it, or check its spelling for this release."},
-    {"for option '", error_kind::bad_option, "Check its value."},
-    {": parse ", error_kind::bad_input, rebuild},
-    {"Invalid abbrev", error_kind::bad_input, rebuild},
-    {"Unexpected end of file", error_kind::bad_input, rebuild},
+  tool which;
+  std::string name;
 };
 
 // `subject` names what the tool was given. `otherwise` and `remedy` are for a log that tells no better.
-inline error vendor_failure(std::string_view who, std::string_view subject, int status, std::string log,
+inline error vendor_failure(const log_writer& who, std::string_view subject, int status, std::string log,
                             std::vector<diagnostic> notes, error_kind otherwise, std::string_view remedy = {}) {
   const diagnostic* first = first_error(notes);
   const std::string_view raw = trim(before(trim(log), "\n"));
@@ -66,17 +49,11 @@ inline error vendor_failure(std::string_view who, std::string_view subject, int 
   if (first != nullptr && first->line != 0) place += cat({":", first->line});
 
   if (remedy.empty()) {
-    remedy = otherwise == error_kind::compile_failed ? "Mend the input; the log has every message."
-                                                     : "The log has the details.";
+    remedy = otherwise == error_kind::compile_failed ? "The log has every message." : "The log has the details.";
   }
-  log_rule found{{}, otherwise, remedy};
-  const std::string searched = first != nullptr ? ": " + first->message : log;
-  for (const log_rule& rule : log_rules) {
-    if (!contains(searched, rule.sign)) continue;
-    found = rule;
-    break;
-  }
-  return {found.kind, cat({place, ": ", who, " reports: ", cause, ". ", found.remedy}), status, std::move(log),
+  const log_rule* known = find_log_rule(who.which, log, first != nullptr ? first->message : log);
+  const log_rule found = known != nullptr ? *known : log_rule{{}, otherwise, remedy};
+  return {found.kind, cat({place, ": ", who.name, " reports: ", cause, ". ", found.remedy}), status, std::move(log),
           std::move(notes)};
 }
 

@@ -10,6 +10,7 @@
 
 #include "jitweld/code/linked_image.hpp"
 #include "jitweld/core/hash_table.hpp"
+#include "jitweld/plan/environment.hpp"
 
 JITWELD_BEGIN
 namespace detail {
@@ -29,7 +30,7 @@ inline log_label label_of(std::string_view text) {
 // Reads these forms, and gives an empty message for any other line:
 //   ptxas application ptx input, line 24; error   : text      ptxas fatal   : text      nvlink warning : text
 //   error   : text      NAME: link error: error: text      NAME: parse text      NAME(3): warning #177-D: text
-inline diagnostic parse_log_line(std::string_view line, std::string_view input) {
+inline diagnostic parse_log_line(tool writer, std::string_view line, std::string_view input) {
   if (starts_with(line, "@") && line.substr(std::min<std::size_t>(2, line.size()), 1) == "@") line.remove_prefix(3);
   diagnostic note{severity::error, std::string(input), 0, {}};
   std::string_view rest = line;
@@ -41,17 +42,17 @@ inline diagnostic parse_log_line(std::string_view line, std::string_view input) 
       note.line = static_cast<unsigned>(leading_number(after(rest, ", line ")).value_or(0));
       rest = after(rest, "; ");
     }
-  } else if (contains(line, ": link error: ")) {
-    note.input = before(line, ": link error: ");
-    rest = after(line, ": link error: ");
-  } else if (contains(line, ": parse ") && !starts_with(line, " ")) {
-    return diagnostic{severity::error, std::string(before(line, ": parse ")), 0,
-                      cat({"parse ", before(after(line, ": parse "), "ERROR ")})};
   } else if (place_end != npos && place != npos && leading_number(line.substr(place + 1)) &&
              label_of(line.substr(place_end + 3)) != log_label::other) {
     note.input = line.substr(0, place);
     note.line = static_cast<unsigned>(*leading_number(line.substr(place + 1)));
     rest = line.substr(place_end + 3);
+  } else if (writer == tool::nvjitlink && contains(line, ": link error: ")) {
+    note.input = before(line, ": link error: ");
+    rest = after(line, ": link error: ");
+  } else if (writer == tool::nvjitlink && contains(line, ": parse ") && !starts_with(line, " ")) {
+    return diagnostic{severity::error, std::string(before(line, ": parse ")), 0,
+                      cat({"LTO-IR does not parse: ", before(after(line, ": parse "), "ERROR ")})};
   }
   const log_label label = starts_with(rest, " ") || !contains(rest, ":") ? log_label::other : label_of(rest);
   if (label == log_label::other) return note;
@@ -63,11 +64,11 @@ inline diagnostic parse_log_line(std::string_view line, std::string_view input) 
 }
 
 // `input` is what the tool was working on; empty if that was the whole link.
-inline std::vector<diagnostic> parse_log(std::string_view log, std::string_view input) {
+inline std::vector<diagnostic> parse_log(tool writer, std::string_view log, std::string_view input) {
   std::vector<diagnostic> notes;
   for (const std::string_view line : split(log, '\n')) {
     if (starts_with(line, "ptxas info") || starts_with(line, "ptxas  ")) continue;
-    diagnostic note = parse_log_line(line, input);
+    diagnostic note = parse_log_line(writer, line, input);
     if (!note.message.empty() && !contains(note.message, "aborted due to errors")) notes.push_back(std::move(note));
   }
   return notes;

@@ -8,10 +8,13 @@
 #include <utility>
 #include <vector>
 
-#include "jitweld/inspect/kernel_resources.hpp"
+#include "jitweld/inspect/link_check.hpp"
 #include "jitweld/inspect/ptx_reader.hpp"
+#include "jitweld/link/inlined_names.hpp"
+#include "jitweld/link/route_warnings.hpp"
 #include "jitweld/link/routing.hpp"
 #include "jitweld/link/vendor_log.hpp"
+#include "jitweld/plan/known_faults.hpp"
 
 JITWELD_BEGIN
 namespace detail {
@@ -38,8 +41,7 @@ inline result<void> check_wanted(const std::vector<std::string>& wanted, const s
   return {};
 }
 
-inline result<std::vector<kernel_info>> kernels_in(std::string_view name, const bytes& code, output_kind kind) {
-  if (kind == output_kind::cubin) return read_kernels(name, code.view());
+inline result<std::vector<kernel_info>> kernels_in_ptx(std::string_view name, const bytes& code) {
   const result<ptx_module> parsed = ptx_reader::read(name, code);
   if (!parsed) return parsed.error();
   std::vector<kernel_info> kernels;
@@ -49,18 +51,60 @@ inline result<std::vector<kernel_info>> kernels_in(std::string_view name, const 
   return kernels;
 }
 
-inline result<link_product> verify(const link_output& output, const kernel_forecast& forecast, const routing& chosen,
-                                   const link_job& job) {
+// The lowest among the tools of this release that wrote the cubin; unset if it does not record them.
+inline std::optional<patch_level> patch_level_in(const elf_file& cubin, cuda_version release) {
+  std::optional<patch_level> lowest;
+  const std::string marker = cat({", V", release, "."});
+  for (std::string_view rest = after(cubin.section(".note.nv.tkinfo"), marker); !rest.empty();
+       rest = after(rest, marker)) {
+    const auto level = static_cast<patch_level>(leading_number(rest).value_or(0));
+    lowest = std::min(level, lowest.value_or(level));
+  }
+  return lowest;
+}
+
+// For PTX that has branches enough to nest. The plan has a note for all other code.
+inline void report_reconvergence_fault(const elf_file& cubin, const routing& chosen, const link_job& job,
+                                       link_product& product) {
+  const cuda_version compiler = chosen.answer.version;
+  if (!loses_reconvergence(compiler, patch_level_in(cubin, compiler))) return;
+  const auto may_nest = [](const ptx_traits& function) { return function.conditional_branches >= 2; };
+  if (any_of(job.units, [&](const link_unit& unit) { return unit.parsed && any_of(unit.parsed->traits, may_nest); })) {
+    product.warnings.push_back(warning({}, {reconvergence_text(chosen.answer)}));
+  }
+}
+
+// Fills in the product's kernels, in the cubin's order.
+inline result<void> verify_cubin(std::string_view name, const std::vector<named_table>& inputs, const routing& chosen,
+                                 const link_job& job, link_product& product) {
+  const bytes code = product.code;
+  const result<linked_cubin> cubin = read_linked_cubin(name, code.view());
+  if (!cubin) return cubin.error();
+  product.kernels = cubin->kernels;
+  if (chosen.way == nullptr) return {};
+  report_reconvergence_fault(cubin->file, chosen, job, product);
+  product.code = with_inlined_names_mended(code, cubin->file, job.units);
+  return link_check::run(*cubin, inputs);
+}
+
+inline result<link_product> verify(const link_output& output, const kernel_forecast& forecast,
+                                   const std::vector<named_table>& inputs, const routing& chosen, const link_job& job) {
   const auto wrong = [&output](error_kind kind, std::initializer_list<text_piece> message) {
     return error(kind, cat(message), 0, output.error_log);
   };
   const std::string name = cat({"the output of ", chosen.way == nullptr ? "the link" : chosen.way->name});
-  result<std::vector<kernel_info>> read = kernels_in(name, output.code, job.options.output);
-  if (!read) return wrong(error_kind::link_failed, {read.error().message()});
-  std::vector<kernel_info>& found = *read;
+  link_product product{output.code, output.info_log, output.error_log, output.warnings, {}, {}, {}};
+  if (job.options.output == output_kind::cubin) {
+    if (auto right = verify_cubin(name, inputs, chosen, job, product); !right)
+      return wrong(error_kind::link_failed, {right.error().message()});
+  } else {
+    result<std::vector<kernel_info>> read = kernels_in_ptx(name, output.code);
+    if (!read) return wrong(error_kind::link_failed, {read.error().message()});
+    product.kernels = std::move(*read);
+  }
+  std::vector<kernel_info> found = std::exchange(product.kernels, {});
   const auto by_name = [&found](std::size_t x, std::size_t y) { return found[x].name < found[y].name; };
 
-  link_product product{output.code, output.info_log, output.error_log, output.warnings, {}, {}, {}};
   hash_set kept;
   std::vector<std::string> names;
   for (const std::size_t position : sorted_positions(found.size(), by_name)) {
@@ -91,6 +135,11 @@ inline result<link_product> verify(const link_output& output, const kernel_forec
                   ". Check its input with inspect(), or try another backend."});
   }
   if (auto known = check_wanted(forecast.wanted, names); !known) return known.error();
+  if (names.empty()) {
+    product.warnings.push_back(
+        warning({}, {"the image has no kernels. A template kernel needs an instantiation, or a name "
+                     "expression (--name-expression)"}));
+  }
   add_spills(product.info_log, product.kernels);
   return product;
 }

@@ -25,6 +25,12 @@ struct file_status {
   std::uint64_t changed_ns = 0;
 };
 
+// Whether both describe one file, with no write between them.
+inline bool is_same_file(const file_status& x, const file_status& y) {
+  return x.exists == y.exists && x.device == y.device && x.inode == y.inode && x.size == y.size &&
+         x.modified_ns == y.modified_ns && x.changed_ns == y.changed_ns;
+}
+
 struct binary_facts {
   std::string path;
   std::string build_id;  // empty if it has none

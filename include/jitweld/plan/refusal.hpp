@@ -20,6 +20,7 @@ struct culprits {
   std::string newest_ltoir = "an input";
   std::string oldest_ltoir = "an input";
   std::string packed = "an input";
+  std::optional<ptx_isa> ptx_limit;  // of a tool that is newer than the tables, by its own word
 };
 
 inline std::string tool_text(tool who, cuda_version version) {
@@ -44,7 +45,7 @@ inline error refusal_error(const verdict& answer, const environment& env, const 
   const std::string who = tool_text(answer.who, answer.version);
   const std::string newer = answer.who == tool::driver ? "Link with nvJitLink from the newer toolkit, update the driver"
                                                        : "Link with the newer toolkit";
-  const auto too_new = [&](const std::string& input, std::string_view what, cuda_version made_by) {
+  const auto too_new = [&](const std::string& input, std::string_view what, const std::string& made_by) {
     return fail(error_kind::input_too_new, {input, " is ", what, " from CUDA ", made_by, ", which is newer than ", who,
                                             ". ", newer, ", or rebuild it with CUDA ", answer.version, "."});
   };
@@ -82,13 +83,14 @@ inline error refusal_error(const verdict& answer, const environment& env, const 
       const auto release = first_release_with(link.newest_ptx);
       return fail(error_kind::input_too_new,
                   {inputs.ptx, " is PTX ISA ", link.newest_ptx, release ? cat({" (CUDA ", *release, ")"}) : "",
-                   ", but ", who, " takes up to ", newest_isa_of(answer.version), ". ", newer,
-                   ", or try the option lower_ptx (--lower-ptx)."});
+                   ", but ", who, " takes up to ", inputs.ptx_limit.value_or(newest_isa_of(answer.version)), ". ",
+                   newer, ", or try the option lower_ptx (--lower-ptx)."});
     }
     case reason::cubin_too_new:
-      return too_new(inputs.cubin, "a cubin", link.newest_cubin);
+      return too_new(inputs.cubin, "a cubin", to_string(link.newest_cubin));
     case reason::ltoir_too_new:
-      return too_new(inputs.newest_ltoir, "LTO-IR", link.newest_ltoir);
+      // Several releases write the same header.
+      return too_new(inputs.newest_ltoir, "LTO-IR", cat({link.newest_ltoir, " or later"}));
     case reason::ltoir_too_old:
     case reason::ltoir_of_older_major:
       return fail(error_kind::bad_input,

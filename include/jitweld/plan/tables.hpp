@@ -5,24 +5,10 @@
 #include <string_view>
 
 #include "jitweld/plan/environment.hpp"
+#include "jitweld/plan/releases.hpp"
 
 JITWELD_BEGIN
 namespace detail {
-
-struct release_row {
-  cuda_version release;
-  ptx_isa newest_isa;
-};
-
-inline constexpr release_row releases[] = {
-    {cuda(11, 0), isa(7, 0)}, {cuda(11, 1), isa(7, 1)}, {cuda(11, 2), isa(7, 2)}, {cuda(11, 3), isa(7, 3)},
-    {cuda(11, 4), isa(7, 4)}, {cuda(11, 5), isa(7, 5)}, {cuda(11, 6), isa(7, 6)}, {cuda(11, 7), isa(7, 7)},
-    {cuda(11, 8), isa(7, 8)}, {cuda(12, 0), isa(8, 0)}, {cuda(12, 1), isa(8, 1)}, {cuda(12, 2), isa(8, 2)},
-    {cuda(12, 3), isa(8, 3)}, {cuda(12, 4), isa(8, 4)}, {cuda(12, 5), isa(8, 5)}, {cuda(12, 6), isa(8, 5)},
-    {cuda(12, 7), isa(8, 6)}, {cuda(12, 8), isa(8, 7)}, {cuda(12, 9), isa(8, 8)}, {cuda(13, 0), isa(9, 0)},
-    {cuda(13, 1), isa(9, 1)}, {cuda(13, 2), isa(9, 2)}, {cuda(13, 3), isa(9, 3)}, {cuda(13, 4), isa(9, 4)}};
-
-inline constexpr cuda_version newest_known_release = cuda(13, 4);
 
 // For a release newer than the table, the newest that the table has.
 constexpr ptx_isa newest_isa_of(cuda_version release) {
@@ -38,6 +24,18 @@ constexpr std::optional<cuda_version> first_release_with(ptx_isa version) {
     if (row.newest_isa >= version) return row.release;
   }
   return std::nullopt;
+}
+
+// The oldest release that can have written LTO-IR with these minor versions. A fatbin does not record `ir`; give 0.
+// It never overstates, so that no good input is refused: the vendor reports the rest cleanly.
+constexpr cuda_version ltoir_producer(unsigned container, unsigned ir) {
+  release_row oldest{cuda(11, 8), {}};
+  for (const release_row& row : releases) {
+    const bool reached = ir != 0 ? ir >= row.ltoir_ir
+                                 : container >= row.ltoir_container && row.ltoir_container != oldest.ltoir_container;
+    if (row.ltoir_ir != 0 && reached) oldest = row;
+  }
+  return oldest.release;
 }
 
 inline constexpr cuda_version never = cuda(99, 0);
@@ -102,19 +100,6 @@ constexpr bool runs_on(code_kind kind, arch made_for, arch target) {
   if (made_for.suffix == arch_suffix::a) return made_for == target;
   const bool stays_in_family = kind == code_kind::cubin || made_for.suffix == arch_suffix::f;
   return made_for.number <= target.number && (!stays_in_family || family_of(made_for) == family_of(target));
-}
-
-// A fault that other projects work around; empty if none is known. Patch levels cannot be told apart.
-constexpr std::string_view known_fault(tool who, cuda_version compiler, arch target) {
-  if (compiler >= cuda(12, 0) && compiler <= cuda(12, 6) && target.number >= 90) {
-    return "releases from 12.0 up to 12.6 Update 2 miscompile some clamping for sm_90 and later";
-  }
-  if (compiler >= cuda(12, 8) && compiler <= cuda(12, 9) && (target.number == 101 || family_of(target) == 12)) {
-    return "12.9, and perhaps 12.8, miscompiles texture sampling for sm_101, sm_120 and sm_121";
-  }
-  if (who == tool::nvjitlink && compiler <= cuda(12, 4)) return "releases before 12.4 Update 1 leak memory";
-  if (compiler < cuda(11, 8)) return "releases before 11.8 have known miscompilations";
-  return {};
 }
 
 }  // namespace detail

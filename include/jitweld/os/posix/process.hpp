@@ -19,10 +19,12 @@ namespace detail::os {
 
 // Returns 0 or an errno value. The child writes to `output` and reads nothing.
 inline int spawn(const process_request& request, int output, pid_t& child) {
-  std::vector<std::string> variables;
+  std::vector<std::string> variables{"LC_ALL=C"};
   if (!request.temp_dir.empty()) variables.push_back("TMPDIR=" + request.temp_dir);
   for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
-    if (request.temp_dir.empty() || !starts_with(*entry, "TMPDIR=")) add_to(variables, *entry);
+    const bool is_replaced =
+        starts_with(*entry, "LC_ALL=") || (!request.temp_dir.empty() && starts_with(*entry, "TMPDIR="));
+    if (!is_replaced) add_to(variables, *entry);
   }
   const auto pointers = [](const std::vector<std::string>& words) {
     vector<char*> list;

@@ -1,0 +1,113 @@
+// Generated programs, linked by jitweld and by plain nvJitLink.
+#include "tests/generator/scenario.hpp"
+#include "tests/support/cubin_facts.hpp"
+
+namespace test::generator_compare_test {
+
+using namespace generator;
+
+// Every function takes this many, and ptxas gives them to some kernels that call none.
+constexpr unsigned abi_registers = 24;
+
+// The vendor's fault with weak definitions; empty if the cubin does not show it.
+std::string lost_address(const cubin_facts& facts) {
+  for (const auto& [variable, count] : facts.addresses) {
+    const unsigned expected = contains(variable, "table_")                                       ? 2
+                              : contains(variable, "pointer_") || variable.rfind("_ZTV", 0) == 0 ? 1
+                                                                                                 : 0;
+    if (count < expected) return variable + " has a null entry";
+  }
+  return facts.unlisted_addresses.empty() ? "" : *facts.unlisted_addresses.begin() + " is not in the call graph";
+}
+
+// The sorts and owners of the facts that differ. Functions that no kernel can reach do not count.
+std::string differences(const cubin_facts& ours, const cubin_facts& vendors) {
+  std::set<std::pair<std::string, std::string>> keys;
+  for (const cubin_facts* facts : {&ours, &vendors}) {
+    for (const auto& [key, value] : facts->values) keys.insert(key);
+  }
+  std::string list;
+  for (const auto& key : keys) {
+    const auto& [sort, owner] = key;
+    const bool is_function = ours.values.count({"code", owner}) + vendors.values.count({"code", owner}) != 0;
+    if (is_function && ours.reachable.count(owner) + vendors.reachable.count(owner) == 0) continue;
+    const auto mine = ours.values.find(key);
+    const auto theirs = vendors.values.find(key);
+    const bool in_both = mine != ours.values.end() && theirs != vendors.values.end();
+    if (in_both && mine->second == theirs->second) continue;
+    if (in_both && sort == "registers" &&
+        std::max(ours.registers.at(owner), vendors.registers.at(owner)) <= abi_registers)
+      continue;
+    list += cat({sort, " of ", owner, "; "});
+  }
+  return list;
+}
+
+struct tally {
+  unsigned equal = 0;
+  unsigned no_worse = 0;
+  unsigned vendor_wrong = 0;
+  unsigned refused = 0;
+  unsigned cut = 0;
+};
+
+void compare(const scenario& given, const jw::linker_config& values, tally& count) {
+  const jw::result<jw::linked_image> image = linker(values).link(given.inputs, given.options);
+  const std::optional<jw::bytes> reference = try_direct_link(given.vendor_inputs, given.vendor_flags, values);
+  const std::optional<cubin_facts> vendors = reference ? std::optional(cubin_facts(reference->view())) : std::nullopt;
+  const bool vendor_is_right = vendors && lost_address(*vendors).empty();
+  if (!image) {
+    // A function of another unit may not fit a kernel's launch bounds.
+    CHECK_MESSAGE(!vendor_is_right, image.error().message());
+    CHECK_MESSAGE(image.error().kind() == jw::error_kind::register_limit, image.error().message());
+    ++count.refused;
+    return;
+  }
+  count.cut += pieces_in(*image) > 1 ? 1 : 0;
+  const cubin_facts ours(image->code().view());
+  CHECK(lost_address(ours) == "");
+  CHECK(!contains(warnings_of(*image), "compiled whole"));
+  for (const auto& [function, names] : ours.inlined) {
+    for (const std::string& name : names) CHECK_MESSAGE(name.size() > 2, cat({function, " inlines '", name, "'"}));
+  }
+  if (!vendor_is_right) {
+    ++count.vendor_wrong;
+    return;
+  }
+  if (given.inputs.size() == 1 && !given.options.debug) CHECK(ours.inlined == vendors->inlined);
+  const std::string differing = differences(ours, *vendors);
+  if (differing.empty()) {
+    ++count.equal;
+    return;
+  }
+  ++count.no_worse;
+  for (const std::string& kernel : vendors->kernels) {
+    INFO(kernel, ": ", differing);
+    CHECK(ours.registers.at(kernel) <= std::max(vendors->registers.at(kernel), abi_registers));
+    CHECK(ours.stack_bytes.at(kernel) <= vendors->stack_bytes.at(kernel));
+  }
+}
+
+void compare_all(const std::vector<seed>& all, const jw::linker_config& values) {
+  tally count;
+  for (const seed one : all) {
+    const auto number = static_cast<std::uint32_t>(one);
+    const int targets[] = {80, 90, 90, 100, 120};
+    INFO("seed ", number);
+    compare(make_scenario(one, jw::sm(targets[number % 5]), values), values, count);
+  }
+  MESSAGE(cat({count.equal, " equal, ", count.no_worse, " no worse, ", count.vendor_wrong, " wrong from the vendor, ",
+               count.refused, " refused; ", count.cut, " cut"}));
+  CHECK(count.equal >= all.size() / 2);
+  CHECK(count.cut >= all.size() / 2);
+}
+
+TEST_CASE("generated programs link as the vendor links them, wherever its link is right") {
+  compare_all(seeds(240), config());
+}
+
+TEST_CASE("generated programs link as the newest release links them" * needs_other_toolkits()) {
+  compare_all(seeds(80), newest_config());
+}
+
+}  // namespace test::generator_compare_test

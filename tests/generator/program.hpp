@@ -1,0 +1,30 @@
+// Seeded CUDA programs of one to three units, with the values that their kernels must give.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace test::generator {
+
+enum class seed : std::uint32_t {};
+
+// Run `kernel` with one thread and `dynamic_shared_bytes`, on a pointer to `argument`. It leaves `expected` there.
+struct launch {
+  std::string kernel;
+  std::uint32_t argument = 0;
+  std::uint32_t expected = 0;
+};
+
+inline constexpr unsigned dynamic_shared_bytes = 64;
+
+struct program {
+  std::vector<std::string> units;
+  std::vector<launch> launches;  // in order: the kernels share variables
+  bool recurses = false;         // the host has to make room on the stack
+};
+
+// The same on every platform. The variables named table_N hold two addresses, and pointer_N one.
+program make_program(seed from);
+
+}  // namespace test::generator

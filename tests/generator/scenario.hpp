@@ -1,0 +1,75 @@
+// A generated program, with a way to link it.
+#pragma once
+
+#include <cstdlib>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "tests/generator/program.hpp"
+#include "tests/support/reference.hpp"
+
+namespace test::generator {
+
+struct scenario {
+  program code;
+  jw::link_options options;
+  std::vector<std::string> vendor_flags;         // the same options, for plain nvJitLink
+  std::vector<jw::linkable_code> inputs;         // source, cubins, and PTX that is padded so that it is cut
+  std::vector<jw::linkable_code> vendor_inputs;  // the same code, as PTX and cubins
+  bool has_cubin = false;
+};
+
+inline std::string with_some_padding(std::string_view ptx, std::mt19937& random) {
+  std::string padded;
+  for (std::size_t at = ptx.find("\n{\n"); at != std::string_view::npos; at = ptx.find("\n{\n")) {
+    padded.append(ptx.substr(0, at + 2)).append(random() % 4 == 0 ? 0 : large, ' ');
+    ptx.remove_prefix(at + 2);
+  }
+  return padded.append(ptx);
+}
+
+inline scenario make_scenario(seed from, jw::arch target, const jw::linker_config& values = config()) {
+  std::mt19937 random(~static_cast<std::uint32_t>(from));
+  scenario made{make_program(from), target, {cat({"-arch=", target})}, {}, {}};
+  const auto mode = random() % 16;
+  made.options.line_info = mode < 3;
+  made.options.debug = mode == 3;
+  made.options.max_registers = mode == 4 ? 64 : 0;
+  if (made.options.line_info) made.vendor_flags.emplace_back("-lineinfo");
+  if (made.options.debug) made.vendor_flags.emplace_back("-g");
+  if (made.options.max_registers != 0) made.vendor_flags.emplace_back("-maxrregcount=64");
+
+  for (const std::string& text : made.code.units) {
+    const jw::cuda_source source{cat({"unit", made.inputs.size(), ".cu"}), text};
+    const auto form = random() % 10;
+    const auto compile = [&](jw::code_kind kind) { return linker(values).compile(source, kind, made.options); };
+    // A unit whose functions do not fit its own launch bounds stays PTX, and fails in the link.
+    const bool as_cubin = form == 0 && !made.has_cubin && compile(jw::code_kind::cubin);
+    const jw::compiled_source compiled = must(compile(as_cubin ? jw::code_kind::cubin : jw::code_kind::ptx));
+    made.has_cubin = made.has_cubin || as_cubin;
+    made.vendor_inputs.push_back(compiled.code());
+    if (as_cubin) {
+      made.inputs.push_back(compiled.code());
+    } else if (form == 1) {
+      made.inputs.emplace_back(source);
+    } else {
+      made.inputs.emplace_back(jw::ptx{source.name(), with_some_padding(compiled.content().view(), random)});
+    }
+  }
+  return made;
+}
+
+// JITWELD_TEST_SEEDS=FIRST,COUNT overrules the count.
+inline std::vector<seed> seeds(std::uint32_t count) {
+  std::uint32_t first = 0;
+  if (const char* given = std::getenv("JITWELD_TEST_SEEDS")) {
+    first = static_cast<std::uint32_t>(std::stoul(given));
+    count = static_cast<std::uint32_t>(std::stoul(std::string(jw::detail::after(given, ","))));
+  }
+  std::vector<seed> all;
+  for (std::uint32_t i = 0; i < count; ++i) all.push_back(seed{first + i});
+  return all;
+}
+
+}  // namespace test::generator
