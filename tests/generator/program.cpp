@@ -158,6 +158,8 @@ class program_maker {
 
   void add_variable() {
     variable made{place(), fresh("variable_"), static_cast<space>(below(4)), next() >> 1};
+    // The driver does not load two static managed variables of one name.
+    if (made.where == space::managed && made.link == linkage::internal && units() > 1) made.where = space::global;
     const char* const spaces[] = {"__device__", "__constant__", "__managed__", "__shared__"};
     const std::string first = to_string(made.first) + "u";
     const std::string values = " = {" + first + ", " + first + " + 1, " + first + " + 2, " + first + " + 3}";

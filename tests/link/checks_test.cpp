@@ -52,6 +52,8 @@ void check_symbols(const jw::any_linker& with) {
       link({kernel + ".visible .func a(.param .b32 x) { ret; } .weak .func f(.param .b32 x); .alias f, a;", defines_f}),
       jw::error_kind::duplicate_symbol, {"'f'"});
   expect_words(warnings_of(must(link({".entry k() { ret; }", ".entry k() { trap; }"}))), {"static kernel 'k'"});
+  const std::string managed = ".global .attribute(.managed) .u32 v;\n";
+  expect_words(warnings_of(must(link({managed + kernel, managed}))), {"static managed variable 'v'"});
 
   // The vendor takes all of these.
   must(link({jw::detail::replace_all(calls_f, "x);\n", "x)\n"), defines_f}));

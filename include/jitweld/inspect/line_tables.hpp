@@ -47,7 +47,7 @@ inline line_table_part line_table_part_of(const ptx_module& source) {
   return part;
 }
 
-// Where a DWARF 2 header has the base: in four bytes after its list of files. npos if it has none.
+// Where a header of DWARF 2 or 3 has the base: in four bytes after its list of files. npos if it has none.
 inline std::size_t string_base_offset(std::string_view program) {
   const std::string_view header = program.substr(0, std::size_t{10} + u32_at(program, 6));
   const auto after_text = [header](std::size_t at) { return std::min(header.find('\0', at), header.size()) + 1; };
@@ -57,7 +57,7 @@ inline std::size_t string_base_offset(std::string_view program) {
     at = after_text(at);
     for (int numbers = 0; numbers < 3; ++at) numbers += u8_at(header, at) < 0x80 ? 1 : 0;
   }
-  return u16_at(program, 4) == 2 && at + 5 == header.size() ? at + 1 : npos;
+  return u16_at(program, 4) <= 3 && at + 5 == header.size() ? at + 1 : npos;
 }
 
 // `parts` is in the order of the link. Tables that are not simply the parts joined are left as they are.

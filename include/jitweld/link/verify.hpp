@@ -5,6 +5,7 @@
 #include <initializer_list>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -74,6 +75,16 @@ inline void report_reconvergence_fault(const elf_file& cubin, const routing& cho
   }
 }
 
+// NVRTC does not make the names of static variables unique.
+inline void report_managed_namesakes(const linked_cubin& cubin, link_product& product) {
+  std::unordered_map<std::string_view, unsigned> counts;
+  for (const symbol_table::node& one : cubin.symbols.table.symbols) {
+    if (!one.managed || ++counts[one.name] != 2) continue;
+    product.warnings.push_back(warning({}, {"several inputs have a static managed variable ", quoted_symbol(one.name),
+                                            ", and the driver does not load such an image; rename all but one"}));
+  }
+}
+
 // Fills in the product's kernels, in the cubin's order.
 inline result<void> verify_cubin(std::string_view name, const std::vector<named_table>& inputs, const routing& chosen,
                                  const link_job& job, link_product& product) {
@@ -83,6 +94,7 @@ inline result<void> verify_cubin(std::string_view name, const std::vector<named_
   product.kernels = cubin->kernels;
   if (chosen.way == nullptr) return {};
   report_reconvergence_fault(cubin->file, chosen, job, product);
+  report_managed_namesakes(*cubin, product);
   product.code = with_inlined_names_mended(code, cubin->file, job.units);
   return link_check::run(*cubin, inputs);
 }
