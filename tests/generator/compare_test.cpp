@@ -29,6 +29,8 @@ std::string differences(const cubin_facts& ours, const cubin_facts& vendors) {
   std::string list;
   for (const auto& key : keys) {
     const auto& [sort, owner] = key;
+    // The flags for hardware workarounds differ between ptxas 13.5.37 and nvJitLink 13.5.79, for any kernel.
+    if (sort == "attribute 54") continue;
     const bool is_function = ours.values.count({"code", owner}) + vendors.values.count({"code", owner}) != 0;
     if (is_function && ours.reachable.count(owner) + vendors.reachable.count(owner) == 0) continue;
     const auto mine = ours.values.find(key);

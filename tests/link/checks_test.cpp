@@ -53,7 +53,9 @@ void check_symbols(const jw::any_linker& with) {
       jw::error_kind::duplicate_symbol, {"'f'"});
   expect_words(warnings_of(must(link({".entry k() { ret; }", ".entry k() { trap; }"}))), {"static kernel 'k'"});
   const std::string managed = ".global .attribute(.managed) .u32 v;\n";
-  expect_words(warnings_of(must(link({managed + kernel, managed}))), {"static managed variable 'v'"});
+  expect_words(warnings_of(must(link({managed + kernel_text("a", 1, "st.global.u32 [v], 1;"),
+                                      managed + kernel_text("b", 1, "st.global.u32 [v], 2;")}))),
+               {"static managed variable 'v'"});
 
   // The vendor takes all of these.
   must(link({jw::detail::replace_all(calls_f, "x);\n", "x)\n"), defines_f}));
