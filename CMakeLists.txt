@@ -1,7 +1,7 @@
 # For projects that use jitweld. Its own tests and examples are built by Bazel.
 cmake_minimum_required(VERSION 3.18...3.25)
 
-file(STRINGS include/jitweld/core/config.hpp jitweld_version REGEX "^#define JITWELD_VERSION_(MAJOR|MINOR|PATCH) ")
+file(STRINGS include/jitweld/detail/support/config.hpp jitweld_version REGEX "^#define JITWELD_VERSION_(MAJOR|MINOR|PATCH) ")
 list(TRANSFORM jitweld_version REPLACE "^.* " "")
 list(JOIN jitweld_version "." jitweld_version)
 project(jitweld VERSION ${jitweld_version} DESCRIPTION "A run-time linker for CUDA device code" LANGUAGES CXX)
@@ -17,9 +17,11 @@ target_include_directories(jitweld INTERFACE
   "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
   "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
 
-# The installed package runs these two again, so that it suits the consumer's platform and toolkit.
+# The installed package runs these three again, so that it suits the consumer's platform and toolkit.
 include(tools/cmake/jitweld-platform.cmake)
 include(tools/cmake/jitweld-ptxcompiler.cmake)
+set(jitweld_engine_source "${PROJECT_SOURCE_DIR}/src/jitweld.cpp")
+include(tools/cmake/jitweld-compiled.cmake)
 
 if(JITWELD_INSTALL)
   include(CMakePackageConfigHelpers)
@@ -31,6 +33,8 @@ if(JITWELD_INSTALL)
   install(TARGETS jitweld EXPORT jitweld-targets)
   install(EXPORT jitweld-targets NAMESPACE jitweld:: DESTINATION "${jitweld_package_dir}")
   install(FILES
+    src/jitweld.cpp
+    tools/cmake/jitweld-compiled.cmake
     tools/cmake/jitweld-config.cmake
     tools/cmake/jitweld-platform.cmake
     tools/cmake/jitweld-ptxcompiler.cmake

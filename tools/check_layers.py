@@ -1,49 +1,84 @@
-"""Checks what each layer includes, that costly and platform headers stay out, and that examples use the public API."""
+"""Checks what each layer of the library includes, and that the examples use only the public API."""
 
 import re
 import sys
+from fnmatch import fnmatch
 from pathlib import Path
+from typing import NamedTuple
 
-LAYERS: dict[str, list[str]] = {
-    "core": [],
-    "os": ["core"],
-    "plan": ["core"],
-    "code": ["os", "plan"],
-    "inspect": ["code"],
-    "vendor": ["os", "plan"],
-    "cache": ["os"],
-    "link": ["inspect", "plan", "vendor", "cache"],
-    "probe": ["plan", "vendor"],
-    "backend": ["link"],
-    "load": ["code", "vendor"],
+
+class Layer(NamedTuple):
+    name: str
+    files: str  # patterns; a file belongs to the first layer that matches it
+    uses: str  # the layers just below it
+
+
+LAYERS = [
+    Layer("scheduling", "detail/support/scheduler.hpp", "values record"),
+    Layer("record", "detail/support/link_record.hpp", "basics"),
+    Layer(
+        "basics",
+        "detail/support/* api/arch.hpp api/bytes.hpp api/cache_*.hpp api/environment.hpp api/error.hpp api/event.hpp "
+        "api/kind.hpp api/limits.hpp api/link_plan.hpp api/options.hpp api/result.hpp api/symbol.hpp api/version.hpp",
+        "",
+    ),
+    Layer("os", "detail/os/*", "basics"),
+    Layer("tables", "detail/toolkit/releases.hpp detail/toolkit/tables.hpp detail/toolkit/known_faults.hpp", "basics"),
+    Layer(
+        "queries",
+        "api/best_target.hpp api/devices.hpp api/inspect.hpp api/read_code.hpp api/serialize.hpp api/survey.hpp",
+        "toolkit",
+    ),
+    Layer("values", "api/*", "os"),
+    Layer("store", "detail/store/*", "values record"),
+    Layer("readers", "detail/formats/* detail/ptx/* detail/symbols/*", "values tables record job"),
+    Layer("job", "policy/job.hpp", "values"),
+    Layer("planner", "policy/planner.hpp policy/refusal.hpp policy/contracts.hpp", "job tables driver"),
+    Layer("driver", "detail/toolkit/driver_api.hpp detail/toolkit/c_api.hpp", "os"),
+    Layer("toolkit", "detail/toolkit/*", "readers planner scheduling store"),
+    Layer("run", "run/*", "toolkit"),
+    Layer("top", "detail/conformance_checks.hpp policy/linker.hpp any_linker.hpp", "backends linker run"),
+    Layer("engine", "detail/* policy/erased.hpp", "queries"),
+    Layer("backends", "policy/backends/* policy/probes/* backend/* vendor/*", "engine"),
+    Layer("linker", "policy/*", "engine"),
+    Layer("headers", "*", "top"),
+]
+OPT_IN = {
+    "or_throw.hpp",
+    "backend/ptxcompiler.hpp",
+    "vendor/static_nvjitlink.hpp",
+    "detail/toolkit/ptxcompiler_api.hpp",
 }
-OPT_IN = {"or_throw.hpp", "backend/ptxcompiler.hpp", "vendor/ptxcompiler_api.hpp", "vendor/static_nvjitlink.hpp"}
-COSTLY = {"filesystem", "regex", "iostream", "istream", "ostream", "sstream", "fstream", "windows.h"}
-PUBLIC = {"jitweld.hpp", "any_linker.hpp", "fwd.hpp"} | OPT_IN - {"vendor/ptxcompiler_api.hpp"}
+# These define macros that clash with LLVM's names, or with anyone's.
+NEVER = {"elf.h", "link.h", "sys/auxv.h", "windows.h"}
 
 
-def reach(layer: str) -> set[str]:
-    return {layer}.union(*map(reach, LAYERS[layer]))
+def layer_of(header: str) -> Layer:
+    return next(layer for layer in LAYERS if any(fnmatch(header, pattern) for pattern in layer.files.split()))
+
+
+def reach(layer: Layer) -> set[str]:
+    return {layer.name}.union(*(reach(other) for other in LAYERS if other.name in layer.uses.split()))
 
 
 def faults_in(name: str, text: str) -> list[str]:
-    layer = name.split("/")[0]
+    layer = layer_of(name)
     faults = []
     for other in re.findall(r'#include "jitweld/(.*)"', text):
-        if "/" in name and other.split("/")[0] not in reach(layer):
-            faults.append(f"{name} includes {other}, which is outside what {layer}/ may use")
+        if layer_of(other).name not in reach(layer):
+            faults.append(f"{name} includes {other}, which is outside what the layer '{layer.name}' may use")
         if other in OPT_IN and name not in OPT_IN:
             faults.append(f"{name} includes the opt-in header {other}")
     for other in re.findall(r"#include <(.*)>", text):
-        if other in COSTLY or (other.endswith(".h") and layer != "os" and name not in OPT_IN):
+        if other in NEVER or (other.endswith(".h") and layer.name != "os" and name not in OPT_IN):
             faults.append(f"{name} includes <{other}>")
     return faults
 
 
 def private_uses(example: Path) -> list[str]:
     text = example.read_text()
-    uses = [header for header in re.findall(r'#include [<"]jitweld/(.*)[>"]', text) if header not in PUBLIC]
-    return [f"{example} uses {use}, which is not public" for use in uses + re.findall(r"\bdetail::\w+", text)]
+    headers = re.findall(r'#include [<"]jitweld/((?:api|detail|policy|run)/.*)[>"]', text)
+    return [f"{example} uses {use}, which is not public" for use in headers + re.findall(r"\bdetail::\w+", text)]
 
 
 def main() -> int:

@@ -1,12 +1,13 @@
 // One type for every linker. This header holds no engine: make the value in one source file, and use it anywhere.
 #pragma once
 
+#include <memory>
 #include <type_traits>
 #include <utility>
 #include <vector>
 
-#include "jitweld/code/code_library.hpp"
-#include "jitweld/code/compiled_source.hpp"
+#include "jitweld/api/code_library.hpp"
+#include "jitweld/api/compiled_source.hpp"
 
 JITWELD_BEGIN
 
@@ -15,7 +16,10 @@ class any_linker {
  public:
   template <class Linker, std::enable_if_t<!std::is_same_v<Linker, any_linker>, int> = 0,
             class = decltype(&Linker::link_each)>
-  any_linker(Linker held) : self_(new model<Linker>(std::move(held))) {}
+  any_linker(Linker held) : self_(std::make_shared<model<Linker>>(std::move(held))) {}
+  // Moving copies it, so that a value which was moved from stays whole.
+  any_linker(const any_linker&) = default;
+  any_linker& operator=(const any_linker&) = default;
 
   result<linked_image> link(const code_library& code, const link_options& options = {}) const {
     return self_->link(code, options);
@@ -77,7 +81,7 @@ class any_linker {
     Linker held;
   };
 
-  detail::shared<const base> self_;
+  std::shared_ptr<const base> self_;
 };
 
 JITWELD_END

@@ -1,7 +1,7 @@
 // Declarations of the public types, for headers that only name them.
 #pragma once
 
-#include "jitweld/core/config.hpp"
+#include "jitweld/detail/support/config.hpp"
 
 JITWELD_BEGIN
 
@@ -29,6 +29,7 @@ struct link_options;
 struct linker_config;
 class toolchain;
 class cache;
+class scheduler;
 template <class Code, class Probe, class Backend>
 class basic_linker;
 class any_linker;

@@ -1,4 +1,4 @@
-// All of jitweld but the opt-in headers: or_throw.hpp, backend/ptxcompiler.hpp and vendor/static_nvjitlink.hpp.
+// All of jitweld but the opt-in headers, which docs/reference.md lists.
 #pragma once
 
 // <windows.h> makes macros of these names. They are set aside while jitweld is read.
@@ -10,16 +10,16 @@
 #undef small
 
 #include "jitweld/any_linker.hpp"
-#include "jitweld/code/serialize.hpp"
+#include "jitweld/api/best_target.hpp"
+#include "jitweld/api/devices.hpp"
+#include "jitweld/api/inspect.hpp"
+#include "jitweld/api/read_code.hpp"
+#include "jitweld/api/serialize.hpp"
+#include "jitweld/api/survey.hpp"
 #include "jitweld/fwd.hpp"
-#include "jitweld/inspect/best_target.hpp"
-#include "jitweld/inspect/inspect.hpp"
-#include "jitweld/inspect/read_code.hpp"
-#include "jitweld/linker.hpp"
-#include "jitweld/load/loaded_library.hpp"
-#include "jitweld/probe/fixed_probe.hpp"
-#include "jitweld/vendor/devices.hpp"
-#include "jitweld/vendor/survey.hpp"
+#include "jitweld/policy/linker.hpp"
+#include "jitweld/policy/probes/fixed_probe.hpp"
+#include "jitweld/run/loaded_library.hpp"
 
 #pragma pop_macro("small")
 #pragma pop_macro("max")

@@ -2,10 +2,9 @@
 #pragma once
 
 #include <stdexcept>
-#include <type_traits>
 #include <utility>
 
-#include "jitweld/core/result.hpp"
+#include "jitweld/api/result.hpp"
 
 JITWELD_BEGIN
 

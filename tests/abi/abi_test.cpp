@@ -1,7 +1,7 @@
 // Our declarations of the vendor's functions and constants, against the real headers. cuda.h comes after ours here.
-#include "jitweld/vendor/driver_link_api.hpp"
-#include "jitweld/vendor/driver_load_api.hpp"
-#include "jitweld/vendor/nvrtc.hpp"
+#include "jitweld/detail/toolkit/driver_api.hpp"
+#include "jitweld/detail/toolkit/driver_link_api.hpp"
+#include "jitweld/detail/toolkit/nvrtc.hpp"
 #include "tests/support/expect.hpp"
 
 // clang-format off

@@ -1,5 +1,5 @@
 // A split link against a direct one: the same machine code, references, variables and memory layout.
-#include "jitweld/inspect/inspect.hpp"
+#include "jitweld/api/inspect.hpp"
 #include "tests/support/cubin_facts.hpp"
 #include "tests/support/reference.hpp"
 
@@ -208,6 +208,38 @@ TEST_CASE("shared state on the newest release" * needs_other_toolkits()) {
     CHECK(pieces_in(image) >= 12);
     expect_same_meaning(image.code(), direct_link({padded}, {cat({"-arch=sm_", target})}, newest_config()));
   }
+}
+
+TEST_CASE("many tiny inputs are compiled in batches, to the vendor's code") {
+  const auto unit = [](int i) {
+    const std::string bounds = i % 8 == 2 ? "__launch_bounds__(1024) " : "";
+    const std::string body = i % 4 == 0   ? cat({"*p = f", i + 1, "(*p);"})
+                             : i % 4 == 1 ? cat({"printf(\"unit ", i, "\");"})
+                             : i % 4 == 2 ? "*p = 1.0 / *p;"
+                                          : "own += *p;";
+    const jw::cuda_source source{
+        cat({"u", i, ".cu"}),
+        cat({i % 4 == 3 ? "static __device__ float own;\n" : "", "__device__ float f", i + 1, "(float);\n",
+             i % 4 == 1 ? cat({"__device__ float f", i, "(float x) { return x * ", i, "; }\n"}) : "",
+             "__global__ void ", bounds, "k", i, "(float* p) { ", body, " }"})};
+    return must(linker().compile(source, jw::code_kind::ptx, jw::sm(90))).code();
+  };
+  std::vector<jw::linkable_code> units(80, jw::ptx{""});
+  for (std::size_t i = 0; i < units.size(); ++i) units[i] = unit(static_cast<int>(i));
+  const jw::linked_image image = must(linker().link(units, jw::sm(90)));
+  const auto& steps = image.plan().steps;
+  CHECK(std::count_if(steps.begin(), steps.end(),
+                      [](const jw::timed_step& one) { return one.step == jw::link_step::compile_piece; }) < 40);
+  const cubin_facts ours(image.code().view());
+  const cubin_facts vendors(direct_link(units, {"-arch=sm_90"}).view());
+  REQUIRE(ours.kernels.size() == units.size());
+  for (const std::string& function : vendors.reachable) {
+    if (function != "vprintf") CHECK(ours.values.at({"code", function}) == vendors.values.at({"code", function}));
+  }
+
+  units[41] = module_of("bad.ptx", kernel_text("bad", 1, "wrong;\n"));
+  units[40] = module_of("good.ptx", kernel_text("good"));
+  expect_error(linker().link(units, jw::sm(90)), jw::error_kind::compile_failed, {"bad.ptx:8"});
 }
 
 }  // namespace test::backend_differential_test

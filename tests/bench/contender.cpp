@@ -86,7 +86,7 @@ jw::bytes link_with_nvjitlink(const settings& given, const jw::toolchain& tools,
 
 jw::bytes link_with_culink(const jw::toolchain& tools, const round_inputs& inputs) {
   using api_type = jw::detail::driver_link_api;
-  const api_type api = jw::or_throw(api_type::open(tools));
+  const api_type api = jw::or_throw(jw::detail::open_driver<api_type>(tools));
   CUlinkState_st* state = nullptr;
   require(api.create(0, nullptr, nullptr, &state), "cuLinkCreate");
   for (const jw::linkable_code& code : inputs) {

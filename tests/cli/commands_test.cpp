@@ -1,5 +1,5 @@
 // The command line's spellings, exit statuses and output.
-#include "examples/cli/json.hpp"
+#include "src/cli/json.hpp"
 #include "tests/support/fixtures.hpp"
 
 namespace test::cli_commands_test {

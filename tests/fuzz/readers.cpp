@@ -1,13 +1,13 @@
 #include "tests/fuzz/readers.hpp"
-#include "jitweld/inspect/undefined_symbol.hpp"
+#include "jitweld/detail/symbols/undefined.hpp"
 
-#include "jitweld/code/serialize.hpp"
-#include "jitweld/inspect/inspect.hpp"
-#include "jitweld/inspect/linked_cubin.hpp"
-#include "jitweld/inspect/ptx_cut.hpp"
-#include "jitweld/inspect/ptx_piece.hpp"
-#include "jitweld/inspect/ptx_prune.hpp"
-#include "jitweld/inspect/symbol_graph.hpp"
+#include "jitweld/api/inspect.hpp"
+#include "jitweld/api/serialize.hpp"
+#include "jitweld/detail/formats/linked_cubin.hpp"
+#include "jitweld/detail/ptx/emit.hpp"
+#include "jitweld/detail/ptx/prune.hpp"
+#include "jitweld/detail/ptx/split.hpp"
+#include "jitweld/detail/symbols/graph.hpp"
 
 namespace fuzz {
 namespace {
@@ -28,7 +28,7 @@ void resolve(const symbol_table& table) {
 bool open_all(const result<void>& added, const outline& found) {
   if (!added) return false;
   entry_opener opener;
-  for (const alternatives& unit : found.units) {
+  for (const translation_unit& unit : found.units) {
     for (const entry& listed : unit.entries) {
       if (listed.unpacked_size > (64 << 20)) return false;  // allowed, but it would only measure memset
       const result<entry> opened = opener.open(unit.name, listed);
@@ -43,13 +43,13 @@ bool open_all(const result<void>& added, const outline& found) {
 bool ptx(std::string_view data) {
   const result<bytes> text = decode_text("x", bytes::borrow(data));
   if (!text || !looks_like_ptx(text->view()) || !read_ptx_header("x", *text)) return false;
-  result<std::string> clean = clean_ptx("x", text->view());
+  const result<bytes> clean = clean_ptx("x", *text);
   if (!clean) return false;
-  set_ptx_version(*clean, isa(8, 0));
-  const result<ptx_module> parsed = ptx_reader::read("x", *clean);
+  const result<ptx_module> parsed = ptx_parser::parse("x", *clean);
   if (!parsed || !parsed->unreadable.empty()) return false;
   resolve(parsed->table);
-  prune_ptx(*parsed, {true});
+  const ptx_module lowered = with_version(*parsed, isa(10, 0));
+  if (const std::optional<ptx_module> pruned = prune_ptx(lowered, {true})) ptx_cutter::cut(*pruned);
   if (!parsed->indivisible.empty()) return true;
   const ptx_piece_writer writer(*parsed);
   for (const auto& home : ptx_cutter::cut(*parsed).pieces) writer.write(home);

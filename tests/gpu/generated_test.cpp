@@ -1,5 +1,6 @@
 // Generated programs on a real GPU, against the values that the generator worked out.
 #include "examples/gpu.hpp"
+#include "jitweld/api/devices.hpp"
 #include "tests/generator/scenario.hpp"
 
 namespace test::gpu_generated_test {
@@ -10,7 +11,7 @@ using namespace generator;
 void run(const scenario& given, const jw::linked_image& image) {
   constexpr int stack_limit = 0;
   REQUIRE(gpu::call("cuCtxSetLimit", stack_limit, std::size_t{given.code.recurses ? 16384U : 1024U}) == 0);
-  const jw::loaded_module loaded = must(jw::load(image));
+  const jw::loaded_module loaded = must(jw::load_module(image));
   for (const launch& step : given.code.launches) {
     INFO(step.kernel);
     const gpu::array<std::uint32_t> value({step.argument});

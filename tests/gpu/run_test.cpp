@@ -2,10 +2,11 @@
 #include <thread>
 
 #include "examples/gpu.hpp"
-#include "jitweld/code/serialize.hpp"
-#include "jitweld/inspect/inspect.hpp"
-#include "jitweld/load/loaded_library.hpp"
-#include "jitweld/vendor/survey.hpp"
+#include "jitweld/api/inspect.hpp"
+#include "jitweld/api/serialize.hpp"
+#include "jitweld/api/survey.hpp"
+#include "jitweld/jitweld.hpp"
+#include "jitweld/run/loaded_library.hpp"
 #include "tests/support/reference.hpp"
 
 namespace test::gpu_run_test {

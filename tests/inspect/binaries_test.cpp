@@ -1,6 +1,7 @@
 // Reading what the vendor's compilers make, and choosing from containers.
-#include "jitweld/inspect/inspect.hpp"
-#include "jitweld/inspect/select.hpp"
+#include "jitweld/api/best_target.hpp"
+#include "jitweld/api/inspect.hpp"
+#include "jitweld/detail/formats/select.hpp"
 #include "tests/support/fixtures.hpp"
 
 namespace test::inspect_binaries_test {

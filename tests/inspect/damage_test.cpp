@@ -1,7 +1,7 @@
 // Inputs that are cut, zeroed or scrambled.
 #include <random>
 
-#include "jitweld/inspect/inspect.hpp"
+#include "jitweld/api/inspect.hpp"
 #include "tests/fuzz/readers.hpp"
 #include "tests/support/fixtures.hpp"
 

@@ -1,6 +1,6 @@
 // Reading PTX: symbols, and text as people save it.
-#include "jitweld/inspect/inspect.hpp"
-#include "jitweld/inspect/read_code.hpp"
+#include "jitweld/api/inspect.hpp"
+#include "jitweld/api/read_code.hpp"
 #include "tests/support/texts.hpp"
 
 namespace test::inspect_ptx_reader_test {
@@ -52,15 +52,15 @@ TEST_CASE("every form of declaration is read") {
 
 TEST_CASE("an opcode is not a reference to a function of its name") {
   const ptx_module parsed =
-      must(ptx_reader::read("m", ptx_text(".extern .func add();\n.extern .func cta();\n.extern .func real();\n"
-                                          ".entry k() { add.s32 %r, 1, 2; ld.shared::cta.u32 %r, [0]; call real; }")));
+      must(ptx_parser::parse("m", ptx_text(".extern .func add();\n.extern .func cta();\n.extern .func real();\n"
+                                           ".entry k() { add.s32 %r, 1, 2; ld.shared::cta.u32 %r, [0]; call real; }")));
   REQUIRE(parsed.table.symbols[3].uses.size() == 1);
   CHECK(parsed.table.symbols[3].uses[0] == 2);
 }
 
 TEST_CASE("a local name hides a symbol of the module until its block ends") {
   const auto uses_f = [](std::string_view function) {
-    return must(ptx_reader::read("m", ptx_text(cat({".extern .func f();\n", function})))).table.symbols[0].used;
+    return must(ptx_parser::parse("m", ptx_text(cat({".extern .func f();\n", function})))).table.symbols[0].used;
   };
   CHECK(!uses_f(".entry k() { .reg .b32 f; mov.b32 f, 1; }"));
   CHECK(!uses_f(".entry k() { // a comment\n.reg .b32 %a<2>, e, f; { mov.b32 f, 1; } mov.b32 f, 2; }"));

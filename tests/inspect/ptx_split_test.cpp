@@ -1,17 +1,17 @@
 // Where a module is cut, and what its pieces say.
 #include <set>
 
-#include "jitweld/inspect/ptx_cut.hpp"
-#include "jitweld/inspect/ptx_piece.hpp"
-#include "jitweld/inspect/ptx_prune.hpp"
-#include "jitweld/inspect/ptx_reader.hpp"
+#include "jitweld/detail/ptx/emit.hpp"
+#include "jitweld/detail/ptx/parser.hpp"
+#include "jitweld/detail/ptx/prune.hpp"
+#include "jitweld/detail/ptx/split.hpp"
 #include "tests/support/texts.hpp"
 
 namespace test::inspect_ptx_split_test {
 
 using namespace jw::detail;
 
-ptx_module parse(const std::string& body) { return must(ptx_reader::read("m", ptx_text(body))); }
+ptx_module parse(const std::string& body) { return must(ptx_parser::parse("m", ptx_text(body))); }
 
 std::set<std::string> pieces_of(const std::string& body) {
   const ptx_module source = parse(body);
@@ -110,7 +110,7 @@ TEST_CASE("a piece's lines map back to the module's") {
 TEST_CASE("pruning keeps variables, what is reached, and line numbers") {
   const ptx_module source = parse(".global .u32 host;\n.func f() { ret; }\n.func g() { ret; }\n" +
                                   kernel_text("a", 1, "call f;") + kernel_text("b", 2, "call g;"));
-  const std::string pruned = prune_ptx(source, {false, false, false, false, true});
+  const std::string pruned = std::string(prune_ptx(source, {false, false, false, false, true}).value().text.view());
   expect_words(pruned, {"host", "g()", "entry b"});
   CHECK(!contains(pruned, "f()"));
   CHECK(!contains(pruned, "entry a"));

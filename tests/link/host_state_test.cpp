@@ -5,7 +5,7 @@
 #include <clocale>
 #include <filesystem>
 
-#include "jitweld/vendor/nvrtc.hpp"
+#include "jitweld/detail/toolkit/nvrtc.hpp"
 #include "tests/support/reference.hpp"
 
 namespace test::link_host_state_test {

@@ -1,5 +1,5 @@
 // Weak functions that are reached through addresses, and the check that follows every link.
-#include "jitweld/inspect/elf.hpp"
+#include "jitweld/detail/formats/elf.hpp"
 #include "tests/support/cubin_facts.hpp"
 #include "tests/support/reference.hpp"
 

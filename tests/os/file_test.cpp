@@ -1,10 +1,11 @@
-#include "jitweld/os/file.hpp"
-#include "jitweld/os/temp_directory.hpp"
+#include "jitweld/detail/os/file.hpp"
+#include "jitweld/detail/os/path.hpp"
+#include "jitweld/detail/os/temp_directory.hpp"
 
 #include <doctest/doctest.h>
 #include <atomic>
 
-#include "jitweld/os/parallel.hpp"
+#include "tests/support/threads.hpp"
 
 namespace os_file_test {
 
@@ -100,7 +101,7 @@ TEST_CASE("os: appends from several threads are all kept" * doctest::skip(is_win
     os::write_file(path, "...", os::write_mode::append_private);
     return {};
   };
-  REQUIRE(jitweld::detail::parallel_for({4}, 100, append));
+  REQUIRE(test::run_in_parallel({4}, 100, append));
   CHECK(os::status_of(path).size == 300);
 }
 
@@ -164,7 +165,7 @@ TEST_CASE("os: while a file is being replaced, a reader never sees a part of it"
     }
     return {};
   };
-  REQUIRE(jitweld::detail::parallel_for({4}, 80, write_or_read));
+  REQUIRE(test::run_in_parallel({4}, 80, write_or_read));
   CHECK(whole.load() > 0);
   CHECK(torn.load() == 0);
   CHECK(listed(folder.path()) == names{"data"});
@@ -196,6 +197,17 @@ TEST_CASE("os: a temporary folder is private, its own, and removed with all in i
     CHECK_FALSE(os::remove_file(path + "/a"));
   }
   CHECK_FALSE(os::status_of(path).exists);
+}
+
+TEST_CASE("os: only the temporary folders of ended processes are swept") {
+  const os::temp_directory mine;
+  const os::temp_directory in_use;
+  const std::string abandoned = os::directory_of(mine.path()) + "/jitweld-run-" + os::unique_name();
+  put(abandoned + "/input.ptx");
+  mine.remove_abandoned();
+  CHECK_FALSE(os::status_of(abandoned).exists);
+  CHECK(os::status_of(in_use.path()).exists);
+  CHECK(os::status_of(mine.path()).exists);
 }
 
 TEST_CASE("os: a folder that everyone may write to is not trusted") {

@@ -1,8 +1,8 @@
 #include <doctest/doctest.h>
 
-#include "jitweld/os/file.hpp"
-#include "jitweld/os/system_library.hpp"
-#include "jitweld/os/temp_directory.hpp"
+#include "jitweld/detail/os/file.hpp"
+#include "jitweld/detail/os/system_library.hpp"
+#include "jitweld/detail/os/temp_directory.hpp"
 
 #ifdef _WIN32
 #include <direct.h>

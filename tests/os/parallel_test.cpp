@@ -1,12 +1,13 @@
-#include "jitweld/os/parallel.hpp"
+#include "jitweld/detail/os/temp_directory.hpp"
+#include "tests/support/threads.hpp"
 
 #include <doctest/doctest.h>
 #include <atomic>
 #include <chrono>
+#include <stdexcept>
 
 namespace os_parallel_test {
 
-using jitweld::detail::parallel_for;
 using outcome = jitweld::result<void>;
 
 outcome failure_at(std::size_t index) {
@@ -34,11 +35,11 @@ class counter {
 };
 
 TEST_CASE("parallel_for: each task runs once, with any number of jobs") {
-  CHECK(jitweld::detail::jobs_of({}) >= 1);
+  CHECK(jitweld::detail::jobs_of(jitweld::linker_config{}) >= 1);
   for (const unsigned jobs : {0U, 1U, 3U, 16U}) {
     for (const std::size_t count : {0U, 1U, 2U, 200U}) {
       std::vector<int> runs(count);
-      CHECK(parallel_for({jobs}, count, [&](std::size_t i) {
+      CHECK(test::run_in_parallel({jobs}, count, [&](std::size_t i) {
         ++runs[i];
         return outcome();
       }));
@@ -49,7 +50,7 @@ TEST_CASE("parallel_for: each task runs once, with any number of jobs") {
 
 TEST_CASE("parallel_for: one job runs in order, and stops at the first failure") {
   std::vector<std::size_t> order;
-  const outcome done = parallel_for({1}, 10, [&](std::size_t i) {
+  const outcome done = test::run_in_parallel({1}, 10, [&](std::size_t i) {
     order.push_back(i);
     return i >= 3 ? failure_at(i) : outcome();
   });
@@ -61,7 +62,7 @@ TEST_CASE("parallel_for: one job runs in order, and stops at the first failure")
 TEST_CASE("parallel_for: as many tasks run at once as there are jobs, and no more") {
   counter started;
   std::atomic<int> running{0};
-  CHECK(parallel_for({3}, 30, [&](std::size_t i) {
+  CHECK(test::run_in_parallel({3}, 30, [&](std::size_t i) {
     const bool too_many = ++running > 3;
     started.raise();
     const bool together = started.reaches(3);
@@ -72,7 +73,7 @@ TEST_CASE("parallel_for: as many tasks run at once as there are jobs, and no mor
 
 TEST_CASE("parallel_for: the lowest failure is returned, even if it comes last") {
   counter later_failures;
-  const outcome done = parallel_for({3}, 3, [&](std::size_t i) {
+  const outcome done = test::run_in_parallel({3}, 3, [&](std::size_t i) {
     if (i == 0) {
       later_failures.reaches(1);
     } else {
@@ -88,7 +89,7 @@ TEST_CASE("parallel_for: a pool that runs its tasks late delays nothing, and rep
   std::vector<std::function<void()>> queue;
   const jitweld::executor pool{4, [&](std::function<void()> task) { queue.push_back(std::move(task)); }};
   int runs = 0;
-  CHECK(parallel_for(pool, 10, [&](std::size_t) {
+  CHECK(test::run_in_parallel(pool, 10, [&](std::size_t) {
     ++runs;
     return outcome();
   }));
@@ -109,5 +110,42 @@ TEST_CASE("os: a thread has room for deep recursion") {
   jitweld::detail::os::join_thread(thread);
   CHECK(seen == 1);
 }
+
+TEST_CASE("parallel_for: the lowest exception reaches the caller, after every task has stopped") {
+  counter later_throws;
+  std::atomic<int> finished{0};
+  const auto task = [&](std::size_t i) -> outcome {
+    const jitweld::detail::at_exit count([&finished] { ++finished; });
+    if (i == 2) later_throws.raise();
+    later_throws.reaches(1);
+    throw std::runtime_error(std::to_string(i));
+  };
+  CHECK_THROWS_WITH(static_cast<void>(test::run_in_parallel({3}, 3, task)), "0");
+  CHECK(finished == 3);
+}
+
+#ifndef _WIN32
+TEST_CASE("os: the CPU quota is the tightest of the groups above the process, in either version") {
+  namespace os = jitweld::detail::os;
+  const os::temp_directory root;
+  const auto put = [&root](const std::string& path, std::string_view text) {
+    REQUIRE(os::make_private_directories(os::directory_of(root.path() + path)) == 0);
+    REQUIRE(os::replace_file(root.path() + path, text, os::write_mode::create_private) == 0);
+  };
+  CHECK(!os::cpu_quota(root.path()));
+  put("/proc/self/cgroup", "0::/pod/app\n");
+  put("/sys/fs/cgroup/pod/app/cpu.max", "max 100000\n");
+  CHECK(!os::cpu_quota(root.path()));
+  put("/sys/fs/cgroup/pod/cpu.max", "250000 100000\n");
+  CHECK(os::cpu_quota(root.path()) == 3);
+
+  put("/proc/self/cgroup", "5:cpuset:/pod\n4:cpu,cpuacct:/docker/unseen\n");
+  put("/sys/fs/cgroup/cpu/cpu.cfs_period_us", "50000\n");
+  put("/sys/fs/cgroup/cpu/cpu.cfs_quota_us", "-1\n");
+  CHECK(!os::cpu_quota(root.path()));
+  put("/sys/fs/cgroup/cpu/cpu.cfs_quota_us", "200000\n");
+  CHECK(os::cpu_quota(root.path()) == 4);
+}
+#endif
 
 }  // namespace os_parallel_test

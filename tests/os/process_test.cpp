@@ -1,9 +1,9 @@
 #include <doctest/doctest.h>
 
-#include "jitweld/os/file.hpp"
-#include "jitweld/os/parallel.hpp"
-#include "jitweld/os/system_library.hpp"
-#include "jitweld/os/temp_directory.hpp"
+#include "jitweld/detail/os/file.hpp"
+#include "jitweld/detail/os/system_library.hpp"
+#include "jitweld/detail/os/temp_directory.hpp"
+#include "tests/support/threads.hpp"
 
 namespace os_process_test {
 
@@ -129,7 +129,7 @@ TEST_CASE("process: another thread can cancel it, and its own children end meanw
     request.cancel->cancel();
     return {};
   };
-  REQUIRE(jitweld::detail::parallel_for({2}, 2, run));
+  REQUIRE(test::run_in_parallel({2}, 2, run));
   CHECK(ends[0] == os::process_end::cancelled);
   CHECK(ends[1] == os::process_end::exited);
 }

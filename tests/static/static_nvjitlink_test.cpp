@@ -2,9 +2,9 @@
 #include "tests/support/texts.hpp"
 
 #ifdef HAVE_STATIC_NVJITLINK
-#include "jitweld/backend/nvjitlink_backend.hpp"
-#include "jitweld/link/basic_linker.hpp"
-#include "jitweld/probe/system_probe.hpp"
+#include "jitweld/policy/backends/nvjitlink_backend.hpp"
+#include "jitweld/policy/basic_linker.hpp"
+#include "jitweld/policy/probes/system_probe.hpp"
 #include "jitweld/vendor/static_nvjitlink.hpp"
 
 TEST_CASE("a static nvJitLink links") {

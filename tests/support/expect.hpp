@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "jitweld/core/result.hpp"
+#include "jitweld/api/result.hpp"
 
 namespace jw = jitweld;
 

@@ -3,8 +3,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "jitweld/inspect/inspect.hpp"
-#include "jitweld/vendor/nvjitlink.hpp"
+#include "jitweld/api/inspect.hpp"
+#include "jitweld/detail/toolkit/nvjitlink.hpp"
 
 namespace test {
 

@@ -5,10 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "jitweld/any_linker.hpp"
-#include "jitweld/jitweld.hpp"
-#include "jitweld/link/job.hpp"
-#include "jitweld/os/temp_directory.hpp"
+#include "jitweld/api/read_code.hpp"
+#include "jitweld/compiled.hpp"
+#include "jitweld/detail/os/temp_directory.hpp"
 #include "tests/support/texts.hpp"
 
 namespace test {

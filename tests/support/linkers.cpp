@@ -1,7 +1,7 @@
 // Every shipped route as an any_linker, so that the tests compile the engine once.
 #include "jitweld/backend/ptxcompiler.hpp"
-#include "jitweld/linker.hpp"
-#include "jitweld/probe/fixed_probe.hpp"
+#include "jitweld/policy/linker.hpp"
+#include "jitweld/policy/probes/fixed_probe.hpp"
 #include "tests/support/fixtures.hpp"
 
 namespace test {
@@ -40,7 +40,7 @@ jw::any_linker linker_for(const std::string& route, const jw::linker_config& val
                             jw::first_of<driver_backend, nvjitlink_backend>>(values);
   }
   REQUIRE(route == "default");
-  return jw::linker(values);
+  return jw::make_linker(values);
 }
 
 }  // namespace test

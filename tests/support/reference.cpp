@@ -1,7 +1,7 @@
 #include "tests/support/reference.hpp"
 
-#include "jitweld/inspect/elf.hpp"
-#include "jitweld/vendor/nvjitlink.hpp"
+#include "jitweld/detail/formats/elf.hpp"
+#include "jitweld/detail/toolkit/nvjitlink.hpp"
 
 namespace test {
 

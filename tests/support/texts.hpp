@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "jitweld/code/kinds.hpp"
+#include "jitweld/api/kinds.hpp"
 #include "tests/support/expect.hpp"
 
 namespace test {

@@ -1,16 +1,18 @@
-# find_package(jitweld [COMPONENTS ptxcompiler])
+# find_package(jitweld [COMPONENTS compiled ptxcompiler])
 if(NOT TARGET jitweld::jitweld)
   include("${CMAKE_CURRENT_LIST_DIR}/jitweld-targets.cmake")
   include("${CMAKE_CURRENT_LIST_DIR}/jitweld-platform.cmake")
 endif()
 include("${CMAKE_CURRENT_LIST_DIR}/jitweld-ptxcompiler.cmake")
+set(jitweld_engine_source "${CMAKE_CURRENT_LIST_DIR}/jitweld.cpp")
+include("${CMAKE_CURRENT_LIST_DIR}/jitweld-compiled.cmake")
 
 foreach(jitweld_component IN LISTS jitweld_FIND_COMPONENTS)
   if(TARGET jitweld::${jitweld_component})
     set(jitweld_${jitweld_component}_FOUND TRUE)
   elseif(jitweld_FIND_REQUIRED_${jitweld_component})
     set(jitweld_FOUND FALSE)
-    string(CONCAT jitweld_NOT_FOUND_MESSAGE "jitweld::${jitweld_component} is not available. The one component is "
-      "ptxcompiler; it needs a CUDA toolkit with nvPTXCompiler, which CUDAToolkit_ROOT can name.")
+    string(CONCAT jitweld_NOT_FOUND_MESSAGE "jitweld::${jitweld_component} is not available. The components are "
+      "compiled, which needs the language CXX, and ptxcompiler, which needs a CUDA toolkit with nvPTXCompiler, which CUDAToolkit_ROOT can name.")
   endif()
 endforeach()

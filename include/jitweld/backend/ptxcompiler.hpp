@@ -5,11 +5,11 @@
 #include <string_view>
 #include <utility>
 
-#include "jitweld/link/contracts.hpp"
-#include "jitweld/link/identity.hpp"
-#include "jitweld/link/vendor_failure.hpp"
-#include "jitweld/plan/refusal.hpp"
-#include "jitweld/vendor/ptxcompiler_api.hpp"
+#include "jitweld/detail/toolkit/identity.hpp"
+#include "jitweld/detail/toolkit/ptxcompiler_api.hpp"
+#include "jitweld/detail/toolkit/tool_failure.hpp"
+#include "jitweld/policy/contracts.hpp"
+#include "jitweld/policy/refusal.hpp"
 
 JITWELD_BEGIN
 

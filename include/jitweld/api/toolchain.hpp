@@ -1,0 +1,94 @@
+// Which CUDA libraries and programs a linker uses.
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "jitweld/api/environment.hpp"
+#include "jitweld/detail/os/per_process.hpp"
+#include "jitweld/detail/support/lazy.hpp"
+
+JITWELD_BEGIN
+
+// One way to hand over a library. At most one field is set.
+struct library_source {
+  std::string path;
+  void* handle = nullptr;                            // from dlopen or LoadLibrary; it must stay open
+  void* (*find_symbol)(const char* name) = nullptr;  // for a library that is linked in
+};
+
+struct toolchain_options {
+  // Toolkits, conda prefixes or site-packages folders. If any is given, or JITWELD_TOOLKIT is set, no other is used.
+  std::vector<std::string> roots;
+  library_source driver;
+  library_source nvjitlink;
+  library_source nvrtc;
+  std::string ptxas;
+  std::string nvlink;
+  // A program that runs longer is killed.
+  std::chrono::milliseconds deadline = std::chrono::minutes(30);
+  // Set it to false if nothing else in the process calls NVRTC or nvJitLink. jitweld then compiles optimised code in
+  // the loaded libraries themselves, and saves the time and memory of a private copy of each.
+  bool host_uses_compilers = true;
+};
+
+struct tool_report {
+  tool which = tool::driver;
+  std::optional<cuda_version> version;  // unset when it is missing
+  std::string path;
+  std::vector<std::string> passed_over;  // "PATH: why"
+  std::string missing;                   // where it was looked for, and what to install
+};
+
+namespace detail {
+
+struct found_tool;
+class toolchain_memory;
+
+inline constexpr std::size_t tool_count = static_cast<std::size_t>(tool::nvrtc) + 1;
+
+// What the copies of a toolchain share.
+struct toolchain_handle {
+  explicit toolchain_handle(toolchain_options given) : options(std::move(given)) {}
+  const toolchain_options options;
+  per_process<toolchain_memory> memory;
+};
+
+// The tools as one link sees them: once it has found one, it keeps that one.
+struct toolchain_view {
+  std::shared_ptr<const toolchain_handle> handle;
+  std::optional<cuda_version> stated_driver;
+  std::array<lazy<found_tool>, tool_count> tools;
+};
+
+}  // namespace detail
+
+// Finds each tool at its first use, and remembers it. Copies share what was found. Thread-safe.
+class toolchain {
+ public:
+  toolchain() : toolchain(toolchain_options{}) {}
+  explicit toolchain(toolchain_options options)
+      : toolchain({}, {std::make_shared<detail::toolchain_handle>(std::move(options)), std::nullopt, {}}) {}
+  toolchain(detail::access /*key*/, detail::toolchain_view view) : state_(detail::share(std::move(view))) {}
+  toolchain(const toolchain&) = default;
+  toolchain& operator=(const toolchain&) = default;
+
+  // Uses only what is under this folder.
+  static toolchain under(std::string root) {
+    toolchain_options options;
+    options.roots.push_back(std::move(root));
+    return toolchain(std::move(options));
+  }
+
+ private:
+  friend detail::access;
+  std::shared_ptr<const detail::toolchain_view> state_;
+};
+
+JITWELD_END

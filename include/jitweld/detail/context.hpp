@@ -1,0 +1,119 @@
+// What every stage of one link may use, and the values that pass between the stages.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "jitweld/detail/dump.hpp"
+#include "jitweld/detail/machine.hpp"
+#include "jitweld/detail/support/link_record.hpp"
+#include "jitweld/detail/symbols/closure.hpp"
+#include "jitweld/detail/symbols/non_relocatable.hpp"
+
+JITWELD_BEGIN
+namespace detail {
+
+// What a second attempt leaves out, after the first has failed on it.
+struct exclusions {
+  bool shortcuts = false;
+  bool ltoir = false;  // where a container has other code beside it
+};
+
+// Used by the calling thread alone; `config` is what the other threads get.
+struct link_context {
+  const erased_linker& linker;
+  machine found;
+  linker_config config;
+  bool is_dry_run = false;  // it stops before the backend
+  exclusions excluded = {};
+
+  link_dump dump = {};
+  link_plan plan = {};            // of the last route that was selected or refused
+  exclusions could_exclude = {};  // of that route
+  std::unordered_map<const input*, source_product> compiled_sources = {};
+};
+
+// Its events come one at a time, and compile_started comes once.
+inline event_sink one_at_a_time(const event_sink& sink, const record_ptr& record) {
+  if (!sink) return [](const event&) {};
+  struct gate {
+    std::mutex mutex;
+    bool has_started = false;
+  };
+  return [sink, record, state = std::make_shared<gate>()](const event& news) {
+    const std::lock_guard<std::mutex> lock(state->mutex);
+    if (news.kind == event_kind::compile_started && std::exchange(state->has_started, true)) return;
+    record->in_callback = true;
+    const at_exit leave([&record] { record->in_callback = false; });
+    sink(news);
+  };
+}
+
+// Valid while `linker` and `options` live.
+inline result<link_context> make_context(const erased_linker& linker, const link_options& options) {
+  linker_config config = linker.config;
+  config.record = std::make_shared<link_record>();
+  result<machine> found = machine::probe(linker, options.backend);
+  if (!found) return found.error();
+  config.toolchain = found->tools;
+  config.events = one_at_a_time(config.events, config.record);
+  if (!options.use_cache || options.time) config.cache = cache::none();
+  return link_context{linker, std::move(*found), std::move(config)};
+}
+
+// From validate.
+struct link_request {
+  link_options options;
+  arch target;
+  closure inputs;
+};
+
+struct input_unit : translation_unit {
+  bool is_from_source = false;
+  bool is_device_runtime = false;  // its kernels are not listed
+};
+
+// From read_inputs.
+struct unit_set {
+  std::vector<input_unit> units;
+  std::vector<non_relocatable_code> non_relocatable;
+  std::vector<listed_input> inputs;  // each source replaced by its output
+  std::vector<diagnostic> warnings;
+  std::vector<lowered_name> lowered;
+  std::string source_logs;
+};
+
+struct selected_unit {
+  const input_unit* unit;
+  entry code;
+
+  // Code that is still packed reaches a backend in its fatbin.
+  code_kind kind() const { return code.packed == packing::none ? code.kind : code_kind::fatbin; }
+};
+
+// From select_route. It views the unit_set.
+struct route {
+  std::shared_ptr<const erased_backend> backend;
+  bool is_pass_through = false;
+  link_options options;  // as the backend gets them
+  verdict answer;
+  environment env;
+  needs link;
+  limiting_inputs limiting;
+  std::vector<selected_unit> units;
+  std::optional<ptx_isa> lower_to;
+  non_relocatable_filter unlinked;
+
+  arch target() const { return *link.target; }
+  bool uses_lto() const { return link.kinds.has(code_kind::ltoir); }
+  bool compiles() const { return uses_lto() || link.kinds.has(code_kind::ptx); }
+};
+
+}  // namespace detail
+
+JITWELD_END

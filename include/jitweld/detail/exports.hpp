@@ -1,0 +1,70 @@
+// The names that a translation unit defines, for the decisions that come before the cache of whole links.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "jitweld/detail/context.hpp"
+#include "jitweld/detail/store/cached.hpp"
+#include "jitweld/detail/symbols/read_symbols.hpp"
+#include "jitweld/detail/symbols/undefined.hpp"
+
+JITWELD_BEGIN
+namespace detail {
+
+struct export_list {
+  std::vector<std::string> symbols;  // those that other units can use; sorted
+  std::vector<std::string> kernels;
+  bool is_known = false;
+};
+
+inline void encode(encoder& out, const export_list& list) { out.texts(list.symbols).texts(list.kernels); }
+inline void decode(decoder& in, export_list& list) { list = {in.texts(), in.texts(), true}; }
+
+inline link_unit unit_of(const std::string& name, const entry& opened) {
+  if (opened.packed != packing::none) return {name, code_kind::fatbin, fatbin_of(opened), nullptr};
+  return {name, opened.kind, opened.payload, opened.memory->ptx.get()};
+}
+
+// LTO-IR that cannot be read now is left for the link to judge.
+inline result<table_ptr> read_any_symbols(const link_context& context, const link_request& request,
+                                          const std::string& name, const entry& opened) {
+  if (opened.kind != code_kind::ltoir || context.linker.ltoir_to_ptx == nullptr)
+    return read_symbols(name, opened, context.config.record);
+  const result<bytes> text = context.linker.ltoir_to_ptx(context.config, request.target, unit_of(name, opened));
+  entry lowered;
+  lowered.payload = text ? *text : bytes();
+  return text ? read_symbols(name, lowered, context.config.record) : table_ptr();
+}
+
+// The entry and the cache both remember them, so a link that hits parses nothing for this.
+inline result<std::shared_ptr<const export_list>> exports_of(const link_context& context, const link_request& request,
+                                                             const std::string& name, const entry& opened) {
+  if (std::shared_ptr<const export_list> known = opened.memory->exports.get()) return known;
+  const auto make = [&]() -> result<export_list> {
+    const result<table_ptr> table = read_any_symbols(context, request, name, opened);
+    if (!table) return table.error();
+    export_list list{{}, {}, *table != nullptr};
+    for (std::size_t i = 0; *table && i < (*table)->symbols.size(); ++i) {
+      const symbol& one = (*table)->symbols[i];
+      add_if(list.symbols, one.defined && one.binding != symbol_binding::local, one.name);
+      add_if(list.kernels, one.defined && one.kind == symbol_kind::kernel, one.name);
+    }
+    std::sort(list.symbols.begin(), list.symbols.end());
+    return list;
+  };
+  const cache_key key{encoder().text("exports").number(opened.part_offset).take(),
+                      {{opened.payload, digest_of(opened)}}};
+  result<export_list> list = cached<export_list>({context.config, key, request.options.cancel, {}}, make,
+                                                 [](const export_list& made) { return made.is_known; });
+  if (!list) return list.error();
+  return list->is_known ? opened.memory->exports.set(share(std::move(*list))) : share(std::move(*list));
+}
+
+}  // namespace detail
+
+JITWELD_END

@@ -1,0 +1,57 @@
+// The cache key of a whole link, and what is stored under it.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "jitweld/detail/option_table.hpp"
+#include "jitweld/detail/runtime_libraries.hpp"
+#include "jitweld/detail/toolkit/identity.hpp"
+
+JITWELD_BEGIN
+namespace detail {
+
+// A link's product, or else only the names that it lacks: the same inputs lack them every time, and finding that out
+// under LTO costs a whole link. Neither depends on the runtime libraries that are on offer.
+struct link_outcome {
+  std::optional<link_product> product;
+  external_names external;
+  std::optional<error> failure = std::nullopt;  // why there is no product; it is not stored
+};
+
+inline void encode(encoder& out, const link_outcome& outcome) {
+  out.texts(outcome.external.undefined).texts(outcome.external.left_to_driver).flag(outcome.product.has_value());
+  if (outcome.product) encode(out, *outcome.product);
+}
+
+inline void decode(decoder& in, link_outcome& outcome) {
+  outcome.external = {in.texts(), in.texts()};
+  if (in.flag()) outcome.product = decode_product(in);
+}
+
+// Empty when the link must not be cached. The driver and the number of threads change no output, and are left out.
+inline cache_key key_of(const link_context& context, const route& chosen) {
+  const link_options& options = chosen.options;
+  if (!context.config.cache.enabled() || context.is_dry_run) return {};
+  if (reaches_outside(options.ptxas_flags) || reaches_outside(options.linker_flags)) return {};
+  const std::string tools = chosen.backend->identity(context.config);
+  if (tools.empty()) return {};
+
+  encoder fields;
+  fields.text("link").text(chosen.backend->name).text(tools).text(to_string(chosen.target()));
+  fields.texts(flags_of(options, in_front_end | in_optimiser | in_assembler | in_linker))
+      .choice(chosen.lower_to.value_or(ptx_isa{}));
+  cache_key key;
+  for (const selected_unit& one : chosen.units) {
+    // The logs and warnings name the inputs.
+    fields.text(one.unit->name).choice(one.kind());
+    key.contents.emplace_back(one.code.packed == packing::none ? one.code.payload : one.code.record,
+                              digest_of(one.code));
+  }
+  key.fields = fields.take();
+  return key;
+}
+
+}  // namespace detail
+
+JITWELD_END

@@ -1,0 +1,60 @@
+// Reading and writing whole files.
+#pragma once
+
+#include <algorithm>
+#include <cerrno>
+#include <cstddef>
+#include <cstdint>
+#include <cstdio>
+#include <cstring>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "jitweld/api/bytes.hpp"
+#include "jitweld/api/limits.hpp"
+#include "jitweld/api/result.hpp"
+#include "jitweld/detail/os/system.hpp"
+
+JITWELD_BEGIN
+namespace detail::os {
+
+inline result<bytes> read_file(const std::string& path) {
+  const auto cannot_read = [&path](int cause) {
+    return fail(error_kind::bad_input,
+                {path, " cannot be read: ", std::strerror(cause), ". Check the path and its permissions."});
+  };
+  if (contains(path, std::string_view("\0", 1))) return cannot_read(EINVAL);
+  const file_status status = status_of(path);
+  if (status.is_directory) return cannot_read(EISDIR);
+  if (status.size > limits::input_bytes) return too_large(path);
+  std::FILE* file = open_to_read(path);
+  if (file == nullptr) return cannot_read(note_failure(errno));
+
+  // A pipe has no size, so read until the end.
+  std::string content(status.size + 1, '\0');
+  std::size_t size = 0;
+  while ((size += std::fread(&content[size], 1, content.size() - size, file)) == content.size()) {
+    if (size > limits::input_bytes) break;
+    content.resize(std::min<std::uint64_t>(2 * size + 4096, limits::input_bytes + 1));
+  }
+  const int cause = std::ferror(file) != 0 ? errno : 0;
+  std::fclose(file);
+  if (cause != 0) return cannot_read(cause);
+  if (size > limits::input_bytes) return too_large(path);
+  content.resize(size);
+  return bytes(std::move(content));
+}
+
+// Returns 0 or an errno value.
+inline int write_file(const std::string& path, std::string_view content, write_mode mode) {
+  std::FILE* file = open_to_write(path, mode);
+  if (file == nullptr) return errno;
+  const bool written = content.empty() || std::fwrite(content.data(), 1, content.size(), file) == content.size();
+  const int cause = written ? 0 : errno;
+  return std::fclose(file) != 0 && cause == 0 ? errno : cause;
+}
+
+}  // namespace detail::os
+
+JITWELD_END

@@ -1,0 +1,144 @@
+// Child processes on Linux.
+#pragma once
+
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <chrono>
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "jitweld/detail/os/types.hpp"
+
+JITWELD_BEGIN
+namespace detail::os {
+
+// In the child of a vfork, which shares the host's memory: it makes only system calls. It returns only on a failure.
+inline void become_program(char* const* arguments, char* const* variables, int output, pid_t host) {
+  struct sigaction by_default{};
+  by_default.sa_handler = SIG_DFL;
+  for (int number = 1; number < NSIG; ++number) {
+    struct sigaction old{};
+    if (::sigaction(number, nullptr, &old) == 0 && old.sa_handler != SIG_IGN) ::sigaction(number, &by_default, nullptr);
+  }
+  // The signal comes when the thread that started the child ends, and that thread waits for it.
+  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (::getppid() != host) return;
+
+  // If the host has closed its standard streams, `output` is one of them already.
+  for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
+    if (::dup2(output, stream) < 0 || ::fcntl(stream, F_SETFD, 0) < 0) return;
+  }
+  constexpr long close_range = 436;  // on every architecture, from Linux 5.9
+  if (rlimit limit{}; ::syscall(close_range, 3, ~0U, 0) != 0 && ::getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+    for (rlim_t other = 3; other < std::min<rlim_t>(limit.rlim_cur, 1 << 16); ++other) ::close(static_cast<int>(other));
+  }
+  ::close(STDIN_FILENO);
+  if (::open("/dev/null", O_RDONLY) != STDIN_FILENO) return;
+  sigset_t none;
+  sigemptyset(&none);
+  ::sigprocmask(SIG_SETMASK, &none, nullptr);
+  ::execve(arguments[0], arguments, variables);
+}
+
+// Not posix_spawn, which cannot make the child end with the host. The host's signal handlers must be blocked.
+[[gnu::noinline]] inline pid_t start_child(char* const* arguments, char* const* variables, int output,
+                                           volatile int& cause) {
+  const pid_t host = ::getpid();
+  const pid_t child = ::vfork();  // NOLINT(bugprone-unsafe-functions): see become_program
+  if (child == 0) become_program(arguments, variables, output, host);
+  if (child <= 0) cause = errno;
+  if (child == 0) ::_exit(127);
+  return child;
+}
+
+// Returns 0 or an errno value. The child writes to `output`, reads nothing, gets no other descriptor, and ends with the
+// host.
+inline int spawn(const process_request& request, int output, pid_t& child) {
+  std::vector<std::string> variables{"LC_ALL=C"};
+  if (!request.temp_dir.empty()) variables.push_back("TMPDIR=" + request.temp_dir);
+  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+    const bool is_replaced =
+        starts_with(*entry, "LC_ALL=") || (!request.temp_dir.empty() && starts_with(*entry, "TMPDIR="));
+    if (!is_replaced) variables.emplace_back(*entry);
+  }
+  const auto pointers = [](const std::vector<std::string>& words) {
+    std::vector<char*> list(words.size() + 1);
+    for (std::size_t i = 0; i < words.size(); ++i) list[i] = const_cast<char*>(words[i].c_str());
+    return list;
+  };
+  const std::vector<char*> argument_list = pointers(request.arguments);
+  const std::vector<char*> variable_list = pointers(variables);
+
+  sigset_t all;
+  sigset_t blocked_by_host;
+  sigfillset(&all);
+  ::pthread_sigmask(SIG_SETMASK, &all, &blocked_by_host);
+  volatile int cause = 0;
+  child = start_child(argument_list.data(), variable_list.data(), output, cause);
+  if (child > 0 && cause != 0) ::waitpid(child, nullptr, 0);
+  ::pthread_sigmask(SIG_SETMASK, &blocked_by_host, nullptr);
+  return cause;
+}
+
+// Runs a program to its end. It is killed at the deadline or on cancellation.
+inline process_outcome run_process(const process_request& request) {
+  int ends[2] = {};
+  if (::pipe2(ends, O_CLOEXEC) != 0) return {process_end::not_started, note_failure(errno), {}};
+  pid_t child = 0;
+  const int failure = spawn(request, ends[1], child);
+  ::close(ends[1]);
+  if (failure != 0) {
+    ::close(ends[0]);
+    return {process_end::not_started, note_failure(failure), {}};
+  }
+
+  process_outcome outcome{process_end::exited, 0, {}};
+  const auto deadline = std::chrono::steady_clock::now() + request.deadline;
+  int status = 0;
+  bool open = true;
+  for (bool ended = false;;) {
+    // A fork by the host can hold the pipe open, and a child can close it early: only waitpid tells the end.
+    pollfd watched{ends[0], POLLIN, 0};
+    const bool readable = open && ::poll(&watched, 1, ended ? 0 : 20) > 0;
+    if (readable) {
+      char buffer[16384];
+      const ssize_t size = ::read(ends[0], buffer, sizeof buffer);
+      if (size > 0 && outcome.output.size() < max_process_output) {
+        outcome.output.append(buffer, static_cast<std::size_t>(size));
+      }
+      open = size > 0 || (size < 0 && errno == EINTR);
+    } else if (ended) {
+      break;
+    } else if (!open) {
+      ::usleep(100);
+    }
+    // ECHILD, in a host that ignores SIGCHLD, reads as success; callers then judge by the child's output file.
+    ended = ended || ::waitpid(child, &status, WNOHANG) != 0;
+    const bool cancelled = is_cancelled(request.cancel);
+    if (!cancelled && std::chrono::steady_clock::now() < deadline) continue;
+    if (ended) break;
+    outcome.end = cancelled ? process_end::cancelled : process_end::timed_out;
+    ::kill(child, SIGKILL);
+    while (::waitpid(child, &status, 0) < 0 && errno == EINTR) {
+    }
+    break;
+  }
+  ::close(ends[0]);
+  if (outcome.end == process_end::exited && WIFSIGNALED(status)) outcome.end = process_end::crashed;
+  outcome.status = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status);
+  return outcome;
+}
+
+}  // namespace detail::os
+
+JITWELD_END

@@ -1,0 +1,47 @@
+// Threads on Linux. Not std::thread, which throws when none can be made and cannot set a stack size.
+#pragma once
+
+#include <pthread.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+
+#include "jitweld/detail/os/posix/cgroup.hpp"
+#include "jitweld/detail/os/posix/file.hpp"
+
+JITWELD_BEGIN
+namespace detail::os {
+
+using thread_handle = pthread_t;
+
+// `task` must live until the thread is joined. The stack is as large as a main thread's: compilers recurse.
+inline bool start_thread(std::function<void()>& task, thread_handle& thread) {
+  pthread_attr_t attributes;
+  ::pthread_attr_init(&attributes);
+  ::pthread_attr_setstacksize(&attributes, std::size_t{16} << 20);
+  const auto run = [](void* data) -> void* {
+    (*static_cast<std::function<void()>*>(data))();
+    return nullptr;
+  };
+  const bool started = ::pthread_create(&thread, &attributes, run, &task) == 0;
+  ::pthread_attr_destroy(&attributes);
+  return started;
+}
+
+inline void join_thread(thread_handle thread) { ::pthread_join(thread, nullptr); }
+
+// The affinity mask, cut down to a container's CPU quota.
+inline unsigned usable_cores() {
+  cpu_set_t allowed{};
+  const auto cores = static_cast<std::uint64_t>(::sched_getaffinity(0, sizeof allowed, &allowed) == 0
+                                                    ? CPU_COUNT(&allowed)
+                                                    : std::max(::sysconf(_SC_NPROCESSORS_ONLN), 1L));
+  return static_cast<unsigned>(std::min(cores, cpu_quota("").value_or(cores)));
+}
+
+}  // namespace detail::os
+
+JITWELD_END

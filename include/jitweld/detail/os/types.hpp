@@ -1,0 +1,74 @@
+// What the platform layers have in common.
+#pragma once
+
+#include <cerrno>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "jitweld/api/event.hpp"
+
+JITWELD_BEGIN
+namespace detail::os {
+
+struct file_status {
+  bool exists = false;
+  bool is_directory = false;
+  bool is_regular = false;
+  bool trusted = false;  // owned by this user or the administrator, and not writable by everyone
+  std::uint64_t size = 0;
+  std::uint64_t device = 0;
+  std::uint64_t inode = 0;
+  std::uint64_t modified_ns = 0;
+  std::uint64_t changed_ns = 0;
+};
+
+// Whether both describe one file, with no write between them.
+inline bool is_same_file(const file_status& x, const file_status& y) {
+  return x.exists == y.exists && x.device == y.device && x.inode == y.inode && x.size == y.size &&
+         x.modified_ns == y.modified_ns && x.changed_ns == y.changed_ns;
+}
+
+// The last errno value on this thread that told of a shortage of descriptors, processes or memory, which may pass.
+// What was found meanwhile must not be remembered.
+inline int& last_shortage() {
+  thread_local int cause = 0;
+  return cause;
+}
+
+inline int note_failure(int cause) {
+  if (cause == EMFILE || cause == ENFILE || cause == EAGAIN || cause == ENOMEM) last_shortage() = cause;
+  return cause;
+}
+
+struct binary_facts {
+  std::string path;
+  std::string build_id;  // empty if it has none
+};
+
+enum class write_mode : unsigned char { create_private, create_public, append_private };
+
+struct process_request {
+  std::vector<std::string> arguments;  // the first is the program's full path; no shell sees them
+  std::string temp_dir;                // where the child keeps its own files; empty leaves that alone
+  std::chrono::milliseconds deadline{0};
+  std::optional<cancellation> cancel;
+};
+
+enum class process_end : unsigned char { exited, crashed, timed_out, cancelled, not_started };
+
+struct process_outcome {
+  process_end end = process_end::not_started;
+  int status = 0;      // exit status, signal, exception code or errno
+  std::string output;  // standard output and error together
+};
+
+// More than this from a child is read and dropped.
+inline constexpr std::size_t max_process_output = std::size_t{64} << 20;
+
+}  // namespace detail::os
+
+JITWELD_END

@@ -1,0 +1,194 @@
+// From inputs to translation units: compiling CUDA source, opening containers and dropping repeats.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <list>
+#include <string>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "jitweld/detail/context.hpp"
+#include "jitweld/detail/formats/select.hpp"
+#include "jitweld/detail/source/float_flags.hpp"
+#include "jitweld/detail/support/scheduler.hpp"
+
+JITWELD_BEGIN
+namespace detail {
+
+inline error kind_not_taken(const std::string& name, code_kind kind) {
+  return fail(error_kind::bad_input,
+              {name, " is of the kind ", to_string(kind), ", which is not in this linker's Code variant. ",
+               "Add the kind to the variant, or give the code in another form."});
+}
+
+inline bool is_source(const listed_input& one) { return one.code->kind == code_kind::cuda_source; }
+
+inline bool asks_for_lto(const link_options& options) {
+  return options.lto || options.lto_only || options.output == output_kind::ptx;
+}
+
+inline bool offers_ltoir(const translation_unit& unit, arch target) {
+  const std::vector<const entry*> fitting = candidates_for(unit, target);
+  return !fitting.empty() && fitting[0]->kind == code_kind::ltoir;
+}
+
+inline bool holds_ltoir(const link_context& context, const std::vector<listed_input>& inputs, arch target) {
+  return any_of(inputs, [&](const listed_input& one) {
+    if (is_source(one)) return false;
+    const result<outline> found = outline_of(*one.code, one.name, context.config.record);
+    return found && any_of(found->units, [target](const translation_unit& unit) { return offers_ltoir(unit, target); });
+  });
+}
+
+inline bool can_link_ltoir(const link_context& context) {
+  needs link;
+  link.kinds = {code_kind::ltoir};
+  return any_of(context.linker.backends, [&](const auto& backend) {
+    if (!backend->kinds.has(code_kind::ltoir)) return false;
+    const result<machine::answer> answer = context.found.ask(*backend, link);
+    return answer && static_cast<bool>(answer->decided);
+  });
+}
+
+// Tells whether an equal thing was met before.
+template <class Thing>
+class repeat_finder {
+ public:
+  explicit repeat_finder(bool (*same)(const Thing&, const Thing&)) : same_(same) {}
+
+  // `thing` must outlive this object.
+  bool is_repeat(const Thing& thing, std::uint64_t digest) {
+    std::vector<const Thing*>& alike = met_[digest];
+    if (any_of(alike, [&](const Thing* earlier) { return same_(*earlier, thing); })) return true;
+    alike.push_back(&thing);
+    return false;
+  }
+
+ private:
+  bool (*same_)(const Thing&, const Thing&);
+  std::unordered_map<std::uint64_t, std::vector<const Thing*>> met_;
+};
+
+inline bool same_source(const listed_input& x, const listed_input& y) {
+  const source_options& a = x.code->source;
+  const source_options& b = y.code->source;
+  const auto same_header = [](const source_header& p, const source_header& q) {
+    return p.name == q.name && p.text == q.text;
+  };
+  return x.code->content == y.code->content && os::directory_of(x.name) == os::directory_of(y.name) &&
+         a.include_dirs == b.include_dirs && a.defines == b.defines && a.name_expressions == b.name_expressions &&
+         a.flags == b.flags && same_items(a.headers, b.headers, same_header);
+}
+
+inline bool same_unit(const translation_unit& x, const translation_unit& y) {
+  return same_items(x.entries, y.entries, [](const entry& p, const entry& q) {
+    return p.target == q.target && p.part_offset == q.part_offset && p.payload == q.payload;
+  });
+}
+
+// Compiles those that this link has not compiled yet.
+inline result<void> compile_sources(link_context& context, const link_request& request,
+                                    const std::vector<listed_input>& inputs, bool prefers_ltoir) {
+  std::vector<const listed_input*> sources;
+  for (const listed_input& one : inputs) {
+    if (is_source(one) && context.compiled_sources.count(one.code.get()) == 0) sources.push_back(&one);
+  }
+  if (sources.empty()) return {};
+  const link_options& options = request.options;
+  const bool uses_lto = prefers_ltoir && can_link_ltoir(context);
+  std::vector<source_product> made(sources.size());
+  const auto compile_one = [&](std::size_t i) -> result<void> {
+    if (is_cancelled(options.cancel)) return cancelled_error();
+    const input& code = *sources[i]->code;
+    // Flush-to-zero can be set only for a whole LTO link, so a source with its own stays out of one that it did not ask
+    // for.
+    const bool has_own_ftz =
+        float_flags::of(cat({join(code.source.flags, " "), " ", join(options.source.flags, " ")})).ftz &&
+        !options.ftz.value_or(false);
+    const code_kind output = uses_lto && (asks_for_lto(options) || !has_own_ftz) ? code_kind::ltoir : code_kind::ptx;
+    result<source_product> one =
+        context.linker.compile_source({context.config, options, code, sources[i]->name, request.target, output});
+    if (!one) return one.error();
+    made[i] = std::move(*one);
+    return {};
+  };
+  if (auto all = parallel_for(context.config, sources.size(), compile_one); !all) return all;
+  for (std::size_t i = 0; i < sources.size(); ++i)
+    context.compiled_sources.emplace(sources[i]->code.get(), std::move(made[i]));
+  return {};
+}
+
+// Without repeated sources. A fault in any input is found before a source is compiled.
+inline result<std::vector<listed_input>> checked_inputs(const link_context& context,
+                                                        const std::vector<listed_input>& inputs) {
+  std::vector<listed_input> distinct;
+  repeat_finder<listed_input> sources(same_source);
+  for (const listed_input& one : inputs) {
+    if (is_source(one)) {
+      if (context.linker.compile_source == nullptr) return kind_not_taken(one.name, code_kind::cuda_source);
+      if (sources.is_repeat(one, hash(one.code->content.view()))) continue;
+    } else {
+      const result<outline> found = outline_of(*one.code, one.name, context.config.record);
+      if (!found) return found.error();
+      if (!context.linker.kinds.has(found->kind)) return kind_not_taken(one.name, found->kind);
+    }
+    distinct.push_back(one);
+  }
+  return distinct;
+}
+
+// `inputs` is those of the request or of a runtime library. Reading an input again costs nothing: it remembers its
+// outline, and the context keeps a source's output.
+inline result<unit_set> read_units(link_context& context, const link_request& request,
+                                   const std::vector<listed_input>& inputs, bool prefers_ltoir) {
+  const result<std::vector<listed_input>> distinct = checked_inputs(context, inputs);
+  if (!distinct) return distinct.error();
+  if (auto compiled = compile_sources(context, request, *distinct, prefers_ltoir); !compiled) return compiled.error();
+
+  unit_set all;
+  std::list<outline> outlines;
+  repeat_finder<translation_unit> met(same_unit);
+  for (const listed_input& given : *distinct) {
+    listed_input& one = all.inputs.emplace_back(given);
+    if (is_source(given)) {
+      const source_product& made = context.compiled_sources.at(given.code.get());
+      one.code = made.code;
+      append(all.warnings, made.warnings);
+      append(all.lowered, made.names);
+      all.source_logs += made.log;
+    }
+    result<outline> read = outline_of(*one.code, one.name, context.config.record);
+    if (!read) return read.error();
+    const outline& found = outlines.emplace_back(std::move(*read));
+    append(all.non_relocatable, found.non_relocatable);
+    for (const std::string& name : found.with_tile_ir)
+      all.warnings.push_back(warning(name, {"its Tile IR is left out, as no linker takes it"}));
+    if (found.units.empty() && found.non_relocatable.empty())
+      all.warnings.push_back(warning(one.name, {"it holds no device code"}));
+    for (const translation_unit& unit : found.units) {
+      if (request.options.lto_only && !offers_ltoir(unit, request.target)) {
+        all.warnings.push_back(warning(unit.name, {"it is left out, as it holds no LTO-IR"}));
+      } else if (!met.is_repeat(unit, digest_of(unit.entries[0]))) {
+        const bool is_device_runtime =
+            ends_with(unit.name, "(cuda_device_runtime.o)") || ends_with(unit.name, "cuda_device_runtime.obj)");
+        all.units.push_back({unit, is_source(given), is_device_runtime});
+      }
+    }
+  }
+  return all;
+}
+
+inline result<unit_set> read_inputs(link_context& context, const link_request& request, bool prefers_ltoir) {
+  if (is_cancelled(request.options.cancel)) return cancelled_error();
+  if (!context.is_dry_run) context.dump.write(request.inputs.inputs(), request.options, request.target);
+  result<unit_set> units = read_units(context, request, request.inputs.inputs(), prefers_ltoir);
+  if (units && !context.is_dry_run) context.dump.write(units->inputs, request.options, request.target);
+  end_stage(context.config.record, link_step::read_inputs);
+  return units;
+}
+
+}  // namespace detail
+
+JITWELD_END

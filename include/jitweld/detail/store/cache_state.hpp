@@ -1,0 +1,142 @@
+// What the copies of a cache share: memory over a store, with each value made once.
+#pragma once
+
+#include <condition_variable>
+#include <cstdint>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "jitweld/api/cache_options.hpp"
+#include "jitweld/detail/store/disk.hpp"
+#include "jitweld/detail/store/memory.hpp"
+#include "jitweld/detail/support/at_exit.hpp"
+#include "jitweld/detail/support/function_ref.hpp"
+#include "jitweld/detail/support/link_record.hpp"
+
+JITWELD_BEGIN
+namespace detail {
+
+struct made_value {
+  bytes content;
+  bool may_keep = true;  // false if it depends on more than its key
+};
+
+struct lookup_options {
+  std::optional<cancellation> cancel;
+  record_ptr link;         // the one that asks
+  bool is_counted = true;  // false for jitweld's own notes about a file or an input
+};
+
+class cache_state {
+ public:
+  using maker = function_ref<result<made_value>()>;
+
+  // The child of a fork keeps its parent's entries, but not those that are pending, which nothing would finish.
+  cache_state(cache_handle& handle, cache_state* before_fork)
+      : memory_(handle.options.memory_bytes), store_(handle.options.store), tally_(handle.tally) {
+    const cache_options& options = handle.options;
+    if (!options.directory.empty())
+      store_ = std::make_shared<disk_store>(options.directory, options.disk_bytes, tally_);
+    if (before_fork != nullptr && before_fork->mutex_.try_lock()) memory_ = std::move(before_fork->memory_);
+  }
+
+  // The value for `key`. Of the threads that miss together one runs `make`, with no lock held; if it fails, the
+  // next tries for itself, so that no failure is kept or shared.
+  result<bytes> fetch(const cache_key& key, std::uint64_t digest, maker make, const lookup_options& how) {
+    std::unique_lock<std::mutex> lock(mutex_);
+    std::optional<bytes> known = memory_.find(digest, key);
+    while (!known) {
+      const std::shared_ptr<pending_entry> other = find_pending(digest, key);
+      if (!other || !wait_for(*other, lock, how.cancel)) break;
+      known = other->value;
+    }
+    if (known) {
+      tally_.memory_hits += how.is_counted ? 1 : 0;
+      return *known;
+    }
+    if (is_cancelled(how.cancel)) return cancelled_error();
+
+    const auto mine = std::make_shared<pending_entry>(pending_entry{digest, &key, how.link, false, {}});
+    const auto place = pending_.insert(pending_.end(), mine);
+    lock.unlock();
+    const at_exit wake_waiters([&] {
+      const std::lock_guard<std::mutex> relock(mutex_);
+      mine->is_done = true;
+      pending_.erase(place);
+      finished_.notify_all();
+    });
+    const result<made_value> value = load_or_make(hex(digest), key, make, how.is_counted);
+    if (!value) return value.error();
+    if (value->may_keep) keep(*mine, value->content);
+    return value->content;
+  }
+
+ private:
+  struct pending_entry {
+    std::uint64_t digest;
+    const cache_key* key;  // valid until it is done
+    record_ptr link;
+    bool is_done;
+    std::optional<bytes> value;
+  };
+
+  std::shared_ptr<pending_entry> find_pending(std::uint64_t digest, const cache_key& key) const {
+    for (const std::shared_ptr<pending_entry>& one : pending_) {
+      if (one->digest == digest && *one->key == key) return one;
+    }
+    return nullptr;
+  }
+
+  // False if it gave up. A link that is in its event sink may be waiting for this very one.
+  bool wait_for(const pending_entry& other, std::unique_lock<std::mutex>& lock,
+                const std::optional<cancellation>& cancel) {
+    while (!finished_.wait_for(lock, cancellation_poll, [&other] { return other.is_done; })) {
+      if (is_cancelled(cancel) || (other.link && other.link->in_callback)) return false;
+    }
+    return true;
+  }
+
+  result<made_value> load_or_make(const std::string& name, const cache_key& key, maker make, bool is_counted) {
+    const std::uint64_t one = is_counted ? 1 : 0;
+    if (const std::optional<bytes> entry = store_ ? store_->load(name) : std::nullopt) {
+      const std::optional<bytes> value = decode_entry(*entry, key);
+      (value ? tally_.store_hits : tally_.store_faults) += one;
+      if (value) return made_value{compacted(*value)};
+    }
+    tally_.misses += one;
+    result<made_value> value = make();
+    if (value && value->may_keep && store_ && !store_->save(name, encode_entry(key, value->content)))
+      tally_.store_faults += one;
+    return value;
+  }
+
+  void keep(pending_entry& entry, const bytes& value) {
+    cache_key key = *entry.key;
+    for (key_part& part : key.contents) part.content = compacted(part.content);
+    const bytes kept = compacted(value);
+    const std::lock_guard<std::mutex> lock(mutex_);
+    entry.value = kept;
+    if (!memory_.find(entry.digest, key)) tally_.memory_evictions += memory_.add(entry.digest, std::move(key), kept);
+    tally_.memory_bytes = memory_.used();
+  }
+
+  std::mutex mutex_;
+  std::condition_variable finished_;
+  std::list<std::shared_ptr<pending_entry>> pending_;
+  memory_store memory_;
+  std::shared_ptr<cache_store> store_;  // null if nothing outlives the process
+  cache_tally& tally_;
+};
+
+// The cache must be enabled.
+inline cache_state& state_of(const cache& enabled) {
+  cache_handle& handle = *access::state(enabled);
+  return handle.state.get(handle);
+}
+
+}  // namespace detail
+JITWELD_END

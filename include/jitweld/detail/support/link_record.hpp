@@ -1,0 +1,71 @@
+// What the threads of one link note about it: how long each step took, and what affects its result.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "jitweld/api/link_plan.hpp"
+#include "jitweld/detail/support/lazy.hpp"
+
+JITWELD_BEGIN
+namespace detail {
+
+// Thread-safe.
+class link_record {
+ public:
+  using clock = std::chrono::steady_clock;
+
+  // Stages follow each other, so each began when the last one ended.
+  void end_stage(link_step stage) {
+    const clock::time_point now = clock::now();
+    const std::lock_guard<std::mutex> lock(mutex_);
+    steps_.push_back({stage, {}, stage_start_ - start_, now - stage_start_});
+    stage_start_ = now;
+  }
+
+  void end_step(link_step step, std::string_view subject, clock::time_point began) {
+    const clock::time_point now = clock::now();
+    const std::lock_guard<std::mutex> lock(mutex_);
+    steps_.push_back({step, std::string(subject), began - start_, now - began});
+  }
+
+  std::vector<timed_step> steps() const {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    return steps_;
+  }
+
+  std::atomic<bool> may_cache{true};           // false: the result depends on earlier calls into a library
+  std::atomic<bool> tool_was_replaced{false};  // the link must start again, with a new search
+  std::atomic<bool> in_callback{false};        // the event sink is running, and may be waiting for another link
+  lazy<error> child_fault;                     // a program could not be started, or had no room for its files
+
+ private:
+  mutable std::mutex mutex_;
+  const clock::time_point start_ = clock::now();
+  clock::time_point stage_start_ = start_;
+  std::vector<timed_step> steps_;
+};
+
+// Null in a job that a user has made from nothing.
+using record_ptr = std::shared_ptr<link_record>;
+
+inline void end_stage(const record_ptr& record, link_step stage) {
+  if (record) record->end_stage(stage);
+}
+
+template <class Work>
+auto timed(const record_ptr& record, link_step step, std::string_view subject, const Work& work) {
+  const link_record::clock::time_point began = link_record::clock::now();
+  auto outcome = work();
+  if (record) record->end_step(step, subject, began);
+  return outcome;
+}
+
+}  // namespace detail
+
+JITWELD_END

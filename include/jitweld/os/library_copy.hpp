@@ -1,8 +1,0 @@
-// Loading a second instance of a shared library.
-#pragma once
-
-#ifdef _WIN32
-#include "jitweld/os/windows/library_copy.hpp"
-#else
-#include "jitweld/os/posix/library_copy.hpp"
-#endif

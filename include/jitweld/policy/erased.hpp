@@ -1,0 +1,79 @@
+// A linker's policies with their types erased, so that the engine is plain code.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "jitweld/api/compiled_source.hpp"
+#include "jitweld/detail/toolkit/driver.hpp"
+#include "jitweld/policy/contracts.hpp"
+
+JITWELD_BEGIN
+namespace detail {
+
+class erased_backend {
+ public:
+  erased_backend(std::string_view called, kind_set takes, bool shortcut = false)
+      : name(called), kinds(takes), is_shortcut(shortcut) {}
+  virtual ~erased_backend() = default;
+
+  virtual verdict serve(const environment& env, const needs& link) const = 0;
+  virtual result<link_output> link(const link_job& job) const = 0;
+  virtual void detect(const toolchain& /*tools*/, environment& /*env*/) const {}
+  virtual std::string identity(const linker_config& /*config*/) const { return {}; }
+  virtual std::vector<std::string> describe(const link_job& /*job*/) const { return {}; }
+
+  const std::string_view name;
+  const kind_set kinds;
+  const bool is_shortcut;  // it only saves time, so a later backend takes over if its children cannot run
+};
+
+template <class T>
+using shortcut_member = std::enable_if_t<T::is_shortcut>;
+
+template <class Backend>
+class backend_model final : public erased_backend {
+ public:
+  explicit backend_model(Backend backend)
+      : erased_backend(Backend::name, Backend::kinds, has<shortcut_member, Backend>), backend_(std::move(backend)) {}
+
+  verdict serve(const environment& env, const needs& link) const override { return Backend::serve(env, link); }
+  result<link_output> link(const link_job& job) const override { return backend_.link(job); }
+  void detect(const toolchain& tools, environment& env) const override { detect_with(backend_, tools, env); }
+  std::string identity(const linker_config& config) const override { return identity_of(backend_, config); }
+  std::vector<std::string> describe(const link_job& job) const override { return notes_of(backend_, job); }
+
+ private:
+  Backend backend_;
+};
+
+struct source_request {
+  const linker_config& config;
+  const link_options& options;
+  const input& source;
+  const std::string& name;
+  arch target;
+  code_kind output;
+};
+
+// Immutable once built. A function is null if the linker's kinds never need it, which keeps its code out of the
+// program.
+struct erased_linker {
+  linker_config config;
+  kind_set kinds;
+  std::function<result<environment>(const detector&)> probe;
+  bool is_fixed = false;
+  bool has_shipped_probe = false;
+  std::vector<std::shared_ptr<const erased_backend>> backends;
+  result<source_product> (*compile_source)(const source_request&) = nullptr;
+  result<bytes> (*ltoir_to_ptx)(const linker_config&, arch, const link_unit&) = nullptr;
+};
+
+}  // namespace detail
+
+JITWELD_END

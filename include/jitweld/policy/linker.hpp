@@ -1,0 +1,38 @@
+// The default linker.
+#pragma once
+
+#include "jitweld/policy/backends/driver_backend.hpp"
+#include "jitweld/policy/backends/nvjitlink_backend.hpp"
+#include "jitweld/policy/backends/nvlink_backend.hpp"
+#include "jitweld/policy/backends/ptxas_compiler.hpp"
+#include "jitweld/policy/backends/staged.hpp"
+#include "jitweld/policy/backends/whole_program.hpp"
+#include "jitweld/policy/basic_linker.hpp"
+#include "jitweld/policy/probes/env_probe.hpp"
+
+JITWELD_BEGIN
+namespace detail::exposed {
+
+// The staged route, taken only where it is faster than nvJitLink alone.
+struct fast_path : staged<ptxas_compiler, nvjitlink_backend> {
+  static constexpr bool is_shortcut = true;
+
+  static constexpr verdict serve(const environment& env, const needs& link) {
+    if (link.ptx_bytes < piece_bytes && env.backend.empty()) return {reason::too_small};
+    const verdict answer = staged::serve(env, link);
+    if (answer.why == reason::tool_missing && answer.who == tool::nvjitlink) return answer;
+    if (!env.backend.empty() || (env.ptxas && env.ptxas == env.nvjitlink)) return answer;
+    return {reason::passed_over, tool::ptxas, env.ptxas.value_or(cuda_version{}),
+            env.ptxas ? "the ptxas that was found is not of nvJitLink's release"
+                      : "no ptxas was found; with one, large links are several times faster"};
+  }
+};
+
+}  // namespace detail::exposed
+
+using default_backend = first_of<detail::exposed::fast_path, nvjitlink_backend, staged<ptxas_compiler, nvlink_backend>,
+                                 driver_backend, whole_program<ptxas_compiler>>;
+
+using linker = basic_linker<linkable_code, env_probe<system_probe>, default_backend>;
+
+JITWELD_END

@@ -1,0 +1,48 @@
+// Loading an image into the current context.
+#pragma once
+
+#include <string>
+#include <utility>
+
+#include "jitweld/detail/toolkit/driver.hpp"
+#include "jitweld/run/loaded_module.hpp"
+
+JITWELD_BEGIN
+
+namespace detail {
+
+// On a failure the module is destroyed, which undoes the hooks before the one that failed.
+inline result<loaded_module> set_up(module_state state) {
+  loaded_module loaded = access::make<loaded_module>(std::move(state));
+  for (const bound_hooks& bound : access::state(loaded.image())->hooks) {
+    if (const result<void> done = bound.hooks->setup ? bound.hooks->setup(loaded) : result<void>(); !done) {
+      return reworded(done.error(), done.error().kind(),
+                      {"the setup hook of ", bound.input, " failed: ", done.error().message()});
+    }
+    ++access::state(loaded)->hooks_run;
+  }
+  return loaded;
+}
+
+inline result<module_state> module_for(const linked_image& image, const toolchain& tools) {
+  const result<driver_api> driver = open_driver(tools);
+  if (!driver) return driver.error();
+  const result<driver_module_api> api = open_driver<driver_module_api>(tools);
+  if (!api) return api.error();
+  return module_state{image, *driver, *api, driver->context()};
+}
+
+}  // namespace detail
+
+// Loads into the current context, and runs the setup hooks in order.
+inline result<loaded_module> load(const linked_image& image, const toolchain& tools = {}) {
+  result<detail::module_state> state = detail::module_for(image, tools);
+  if (!state) return state.error();
+  if (state->context == nullptr) return detail::no_context_error(image);
+  // A copy is aligned, and ends in the NUL that PTX needs.
+  const int status = state->api.load(&state->handle, std::string(image.code().view()).c_str());
+  if (status != 0) return detail::load_error(image, state->driver, status);
+  return detail::set_up(std::move(*state));
+}
+
+JITWELD_END

@@ -1,0 +1,20 @@
+// The subcommands. Each returns the exit status.
+#pragma once
+
+#include <jitweld/jitweld.hpp>
+
+#include "src/cli/arguments.hpp"
+
+namespace cli {
+
+int run_link(const arguments& given);
+int run_inspect(const arguments& given);
+int run_doctor(const arguments& given);
+
+jw::linker_config make_config(const arguments& given);
+jw::result<jw::any_linker> make_linker(const arguments& given, const jw::linker_config& config);
+// Makes the primary context current if the route turns out to need one.
+jw::result<jw::linked_image> link_in_context(const jw::any_linker& linker, const jw::code_library& inputs,
+                                             const jw::link_options& options);
+
+}  // namespace cli

@@ -1,0 +1,97 @@
+// jitweld doctor: what is installed, and a real link to show that it works.
+#include <jitweld/jitweld.hpp>
+
+#include "src/cli/commands.hpp"
+#include "src/cli/report.hpp"
+
+namespace cli {
+namespace {
+
+constexpr const char* trial_ptx = ".version 6.0\n.target sm_50\n.address_size 64\n.visible .entry trial() { ret; }\n";
+
+struct findings {
+  std::vector<jw::tool_report> tools;
+  std::vector<jw::device_info> devices;
+  std::string cache_directory;
+  jw::result<bool> needs_mvc;
+  jw::result<jw::ptx_isa> newest_ptx;
+  jw::result<jw::linked_image> trial;
+  jw::link_plan small;
+  jw::link_plan large;
+};
+
+findings examine(const arguments& given, const jw::linker_config& config, const jw::any_linker& linker) {
+  const auto found = jw::devices(config.toolchain);
+  const std::vector<jw::device_info> devices = found ? *found : std::vector<jw::device_info>();
+  jw::link_options options = given.options;
+  options.use_cache = false;
+  if (!options.target) options.target = devices.empty() ? jw::sm(90) : devices[0].target;
+  const jw::code_library small{jw::ptx{"trial.ptx", trial_ptx}};
+  const jw::code_library large{jw::ptx{"trial.ptx", trial_ptx + std::string(1 << 20, '\n')}};
+  return {jw::survey(config.toolchain), devices,
+          config.cache.directory(),     linker.needs_mvc(),
+          linker.max_ptx_isa(),         link_in_context(linker, small, options),
+          linker.plan(small, options),  linker.plan(large, options)};
+}
+
+json findings_json(const findings& all) {
+  const auto tool = [](const jw::tool_report& one) {
+    return json::object({{"name", one.which == jw::tool::driver ? "driver" : to_string(one.which)},
+                         {"version", text_json(one.version)},
+                         {"path", one.path},
+                         {"passed_over", json::array(one.passed_over)},
+                         {"missing", one.missing}});
+  };
+  const auto device = [](const jw::device_info& one) {
+    return json::object({{"name", one.name}, {"arch", to_string(one.target)}});
+  };
+  return json::object(
+      {{"ok", static_cast<bool>(all.trial)},
+       {"tools", json::array(all.tools, tool)},
+       {"devices", json::array(all.devices, device)},
+       {"cache", all.cache_directory},
+       {"needs_mvc", all.needs_mvc.has_value() ? json(*all.needs_mvc) : json()},
+       {"max_ptx_isa", all.newest_ptx ? json(to_string(*all.newest_ptx)) : json()},
+       {"small_link", plan_json(all.small)},
+       {"large_link", plan_json(all.large)},
+       {"warnings", diagnostics_json(all.trial ? all.trial->warnings() : std::vector<jw::diagnostic>())},
+       {"error", all.trial ? json() : error_json(all.trial.error())}});
+}
+
+std::string findings_text(const findings& all) {
+  std::string text;
+  for (const jw::tool_report& tool : all.tools) {
+    text += tool.which == jw::tool::driver ? "driver" : to_string(tool.which);
+    text += tool.version ? ": CUDA " + to_string(*tool.version) + ", " + tool.path + "\n"
+                         : ": missing\n  " + tool.missing + "\n";
+    for (const std::string& note : tool.version ? tool.passed_over : std::vector<std::string>())
+      text += "  passed over " + note + "\n";
+  }
+  for (const jw::device_info& device : all.devices)
+    text += "device: " + device.name + ", " + to_string(device.target) + "\n";
+  if (all.devices.empty()) text += "device: none\n";
+  text += "cache: " + (all.cache_directory.empty() ? "off" : all.cache_directory) + "\n";
+  if (all.needs_mvc.has_value())
+    text += std::string("minor version compatibility: ") + (*all.needs_mvc ? "needed\n" : "not needed\n");
+  if (all.newest_ptx) text += "highest PTX ISA: " + to_string(*all.newest_ptx) + "\n";
+  text += "\nsmall links, " + all.small.explain() + "large links, " + all.large.explain();
+  if (!all.trial) return text;
+  for (const jw::diagnostic& note : all.trial->warnings()) text += to_string(note) + "\n";
+  return text + "\na trial link worked\n";
+}
+
+}  // namespace
+
+int run_doctor(const arguments& given) {
+  const jw::linker_config config = make_config(given);
+  const jw::result<jw::any_linker> linker = make_linker(given, config);
+  if (!linker) {
+    if (given.json) print(json::object({{"ok", false}, {"error", error_json(linker.error())}}).text() + "\n");
+    return print_error(linker.error());
+  }
+  const findings all = examine(given, config, *linker);
+  print(given.json ? findings_json(all).text() + "\n" : findings_text(all));
+  return all.trial ? 0 : print_error(all.trial.error());
+}
+
+}  // namespace cli
