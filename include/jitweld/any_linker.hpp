@@ -8,6 +8,7 @@
 
 #include "jitweld/api/code_library.hpp"
 #include "jitweld/api/compiled_source.hpp"
+#include "jitweld/api/version.hpp"
 
 JITWELD_BEGIN
 

@@ -20,7 +20,7 @@ def compiler(source: str, *flags: str) -> str:
 def report(repeats: int) -> None:
     sources = {
         "six standard headers": "".join(f"#include <{name}>\n" for name in STANDARD),
-        "examples/hello_compiled.cpp, which links through compiled.hpp": (ROOT / "examples/hello_compiled.cpp").read_text(),
+        "examples/hello_compiled.cpp": (ROOT / "examples/hello_compiled.cpp").read_text(),
         "jitweld.hpp alone": "#include <jitweld/jitweld.hpp>\n",
         "src/jitweld.cpp, the engine": (ROOT / "src/jitweld.cpp").read_text(),
     }

@@ -228,7 +228,7 @@ class fact_reader {
       end = start + 4 + record_at<std::uint32_t>(tables, start);
       std::size_t at = start + 10 + record_at<std::uint32_t>(tables, start + 6);
       const auto base = record_at<std::uint32_t>(tables, at - 4);
-      const int first_special = tables[start + 14];
+      const int first_special = record_at<std::uint8_t>(tables, start + 14);
       for (std::string function; at < end;) {
         const int opcode = static_cast<std::uint8_t>(tables[at++]);
         if (opcode == fixed_advance) {

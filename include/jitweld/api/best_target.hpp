@@ -13,9 +13,9 @@ inline result<arch> best_target(arch device, const code_library& inputs) {
   arch best = device;
   for (const detail::listed_input& input : all.inputs()) {
     if (input.code->kind == code_kind::cuda_source) continue;
-    const result<detail::outline> found = detail::outline_of(*input.code, input.name);
+    const result<detail::outline_ptr> found = detail::outline_of(*input.code, input.name);
     if (!found) return found.error();
-    for (const detail::translation_unit& unit : found->units) {
+    for (const detail::translation_unit& unit : (*found)->units) {
       const auto fitting = detail::candidates_for(unit, sm(device.number, arch_suffix::a));
       if (fitting.empty()) return detail::arch_mismatch(unit, device);
       const auto has = [&fitting](arch_suffix suffix) {

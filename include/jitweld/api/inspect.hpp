@@ -54,8 +54,9 @@ inline result<entry_info> describe_entry(const std::string& name, const entry& o
 inline result<code_info> describe_input(const input& code) {
   code_info info{name_of(code), code.kind, true, {}};
   if (code.kind == code_kind::cuda_source) return info;
-  const result<outline> found = outline_of(code, info.name);
-  if (!found) return found.error();
+  const result<outline_ptr> read = outline_of(code, info.name);
+  if (!read) return read.error();
+  const outline_ptr& found = *read;
   info.kind = found->kind;
   const auto is_lost = [&found](const non_relocatable_code& one) {
     return !one.is_tile && (!one.is_device_linked || found->units.empty());

@@ -73,9 +73,8 @@ class [[nodiscard]] result<void> {
   result(const result&) = default;
   result(result&&) noexcept = default;
   // Returns nothing, or nvcc would warn of a discarded result at every assignment.
-  void operator=(const result& other) noexcept {
-    error_ = other.error_;
-  }  // NOLINT(misc-unconventional-assign-operator)
+  // NOLINTNEXTLINE(misc-unconventional-assign-operator)
+  void operator=(const result& other) noexcept { error_ = other.error_; }
 
   bool has_value() const { return !error_; }
   explicit operator bool() const { return has_value(); }

@@ -17,6 +17,7 @@ namespace detail {
 
 // Where an option acts. All but the last three change the output, and so are part of a link's key.
 enum phase_set : unsigned {
+  nowhere = 0,
   in_front_end = 1,  // NVRTC
   in_optimiser = 2,  // LTO
   in_assembler = 4,  // ptxas
@@ -153,7 +154,8 @@ inline constexpr option_row option_table[] = {
 // clang-format on
 
 // The names of the options in use that act in one of the phases `in`, and in none of `but_not_in`.
-inline std::vector<std::string> options_acting(const link_options& options, phase_set in, phase_set but_not_in = {}) {
+inline std::vector<std::string> options_acting(const link_options& options, phase_set in,
+                                               phase_set but_not_in = nowhere) {
   std::vector<std::string> names;
   for (const option_row& row : option_table)
     add_if(names, row.acts(in) && !row.acts(but_not_in) && row.is_set(options), row.name);

@@ -30,6 +30,7 @@ struct fatbin_content {
 class fatbin_header {
  public:
   enum class kind : std::uint16_t {
+    invalid = 0,
     ptx = 1,
     cubin = 2,
     ltoir = 8,
@@ -140,7 +141,7 @@ inline result<fatbin_content> read_fatbin_entries(std::string_view name, const b
   for (std::uint64_t at = 0; at < data.size();) {
     const fatbin_header header(data.substr(at));
     const std::uint64_t payload = at + header.size();
-    if (header.type() == fatbin_header::kind{} || header.size() < 48 || !fits(data, at, header.size()) ||
+    if (header.type() == fatbin_header::kind::invalid || header.size() < 48 || !fits(data, at, header.size()) ||
         !fits(data, payload, header.padded_size()) || header.packed_size() > header.padded_size()) {
       return broken(name, {"the fatbin entry at offset ", at + 16, " is invalid"});
     }

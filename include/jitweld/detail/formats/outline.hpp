@@ -168,24 +168,27 @@ inline result<outline> read_outline(const std::string& name, const bytes& conten
   return found;
 }
 
+using outline_ptr = std::shared_ptr<const outline>;
+
 // The input remembers it. Every name in an outline starts with the input's, which for an unnamed one differs between
 // links.
-inline result<outline> outline_of(const input& code, const std::string& name, const record_ptr& record = nullptr) {
-  std::shared_ptr<const outline> known = code.contents->get();
+inline result<outline_ptr> outline_of(const input& code, const std::string& name, const record_ptr& record = nullptr) {
+  outline_ptr known = code.contents->get();
   if (!known) {
     result<outline> fresh = timed(record, link_step::read, name, [&] { return read_outline(name, code.content); });
-    if (!fresh) return fresh;
+    if (!fresh) return fresh.error();
     // Bare LTO-IR does not record its flags, but that from compile() carries them.
     if (fresh->kind == code_kind::ltoir) fresh->units[0].entries[0].compile_flags = join(code.source.flags, " ");
     known = code.contents->set(share(std::move(*fresh)));
   }
+  if (known->name == name) return known;
   outline found = *known;
   const auto rename = [&](std::string& title) { title.replace(0, known->name.size(), name); };
   for (translation_unit& unit : found.units) rename(unit.name);
   for (translation_unit& unit : found.non_relocatable) rename(unit.name);
   for (std::string& title : found.with_tile_ir) rename(title);
   rename(found.name);
-  return found;
+  return share(std::move(found));
 }
 
 }  // namespace detail

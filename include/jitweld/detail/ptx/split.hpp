@@ -217,6 +217,9 @@ class ptx_cutter {
     }
     close(with_calls);
     close(without_calls);
+    // A module with no symbols still gives a piece: the linker needs an input, and ptxas is slow on long comments.
+    done.pieces.resize(std::max<std::size_t>(done.pieces.size(), 1));
+    done.sizes.resize(done.pieces.size());
     return done;
   }
 

@@ -86,7 +86,7 @@ class piece_compiler {
       if (note.line != 0) note.line = source_line(written.runs, unit.content.view(), note.line);
     }
     for (std::string* log : {&made->info_log, &made->error_log}) {
-      if (!one.symbols.empty()) *log = with_source_lines(*log, written.runs, unit.content.view());
+      if (one.symbols) *log = with_source_lines(*log, written.runs, unit.content.view());
       append(made->warnings, parse_log(tool::ptxas, *log, name));
     }
     return link_output(std::move(*made));
@@ -100,10 +100,10 @@ class piece_compiler {
       for (const std::size_t position : one.units) modules.push_back(job_.units[position].parsed.get());
       return {ptx_piece_writer::write_together(modules), {}};
     }
-    if (one.symbols.empty()) return {};
+    if (!one.symbols) return {};
     const lazy<ptx_piece_writer>& shared = writers_[one.units[0]];
     const std::shared_ptr<const ptx_piece_writer> known = shared.get();
-    return (known ? known : shared.set(share(ptx_piece_writer(*job_.units[one.units[0]].parsed))))->write(one.symbols);
+    return (known ? known : shared.set(share(ptx_piece_writer(*job_.units[one.units[0]].parsed))))->write(*one.symbols);
   }
 
   result<compiled_piece> run_compiler(const std::string& name, const bytes& text, bool threaded) const {
@@ -166,7 +166,7 @@ inline result<void> collect(const link_job& job, const piece_compiler& compiler,
   bool needs_whole = false;
   for (std::size_t i = first; i < last && !needs_whole; ++i) {
     const result<link_output>& made = outcomes[i] ? *outcomes[i] : outcomes[i].emplace(compiler.compile(pieces[i]));
-    const bool is_whole = !is_batch && pieces[i].symbols.empty();
+    const bool is_whole = !is_batch && !pieces[i].symbols;
     if (!made && (is_whole || made.error().diagnostics().empty())) return made.error();
     needs_whole = !made || (is_batch && !made->warnings.empty());
   }

@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <list>
 #include <string>
 #include <unordered_map>
 #include <utility>
@@ -37,8 +36,9 @@ inline bool offers_ltoir(const translation_unit& unit, arch target) {
 inline bool holds_ltoir(const link_context& context, const std::vector<listed_input>& inputs, arch target) {
   return any_of(inputs, [&](const listed_input& one) {
     if (is_source(one)) return false;
-    const result<outline> found = outline_of(*one.code, one.name, context.config.record);
-    return found && any_of(found->units, [target](const translation_unit& unit) { return offers_ltoir(unit, target); });
+    const result<outline_ptr> found = outline_of(*one.code, one.name, context.config.record);
+    return found &&
+           any_of((*found)->units, [target](const translation_unit& unit) { return offers_ltoir(unit, target); });
   });
 }
 
@@ -130,9 +130,9 @@ inline result<std::vector<listed_input>> checked_inputs(const link_context& cont
       if (context.linker.compile_source == nullptr) return kind_not_taken(one.name, code_kind::cuda_source);
       if (sources.is_repeat(one, hash(one.code->content.view()))) continue;
     } else {
-      const result<outline> found = outline_of(*one.code, one.name, context.config.record);
+      const result<outline_ptr> found = outline_of(*one.code, one.name, context.config.record);
       if (!found) return found.error();
-      if (!context.linker.kinds.has(found->kind)) return kind_not_taken(one.name, found->kind);
+      if (!context.linker.kinds.has((*found)->kind)) return kind_not_taken(one.name, (*found)->kind);
     }
     distinct.push_back(one);
   }
@@ -148,7 +148,7 @@ inline result<unit_set> read_units(link_context& context, const link_request& re
   if (auto compiled = compile_sources(context, request, *distinct, prefers_ltoir); !compiled) return compiled.error();
 
   unit_set all;
-  std::list<outline> outlines;
+  std::vector<outline_ptr> outlines;
   repeat_finder<translation_unit> met(same_unit);
   for (const listed_input& given : *distinct) {
     listed_input& one = all.inputs.emplace_back(given);
@@ -159,9 +159,9 @@ inline result<unit_set> read_units(link_context& context, const link_request& re
       append(all.lowered, made.names);
       all.source_logs += made.log;
     }
-    result<outline> read = outline_of(*one.code, one.name, context.config.record);
+    const result<outline_ptr> read = outline_of(*one.code, one.name, context.config.record);
     if (!read) return read.error();
-    const outline& found = outlines.emplace_back(std::move(*read));
+    const outline& found = *outlines.emplace_back(*read);
     append(all.non_relocatable, found.non_relocatable);
     for (const std::string& name : found.with_tile_ir)
       all.warnings.push_back(warning(name, {"its Tile IR is left out, as no linker takes it"}));

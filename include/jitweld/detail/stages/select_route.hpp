@@ -195,7 +195,7 @@ inline result<route> route_for(link_context& context, const link_request& reques
   std::vector<const input_unit*> units;
   for (const input_unit& unit : all.units) units.push_back(&unit);
   const result<route> plain = finder.with_entries(units, {});
-  if (!plain) return plain;
+  if (!plain) return plain.error();
   if (units.size() == 1 && !plain->units[0].code.relocatable) return pass_through(context, *plain);
   units.clear();
   for (const selected_unit& one : plain->units) {

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -18,8 +19,8 @@ namespace detail {
 
 // One compile.
 struct piece {
-  std::vector<std::size_t> units;      // several for a batch
-  std::vector<std::uint32_t> symbols;  // those at home in it; empty if it has its units whole
+  std::vector<std::size_t> units;                     // several for a batch
+  std::optional<std::vector<std::uint32_t>> symbols;  // those at home in it; unset if it has its units whole
   std::size_t size = 0;
   bool suits_threads = false;  // it has several kernels, and ptxas's own threads would not change them
 };
@@ -54,7 +55,7 @@ inline void split_unit(const link_job& job, std::size_t position, partition& int
   const std::string obstacle = is_large ? why_not_split(*unit.parsed, job) : "";
   if (!obstacle.empty()) into.notes.push_back(cat({unit.name, ": not split, as ", obstacle}));
   const std::shared_ptr<const ptx_cut> cut = is_large && obstacle.empty() ? cut_of(unit, job.config.record) : nullptr;
-  if (!cut || cut->pieces.empty()) {
+  if (!cut) {
     into.pieces.push_back({{position}, {}, unit.content.size(), is_free_of_calls(unit)});
     return;
   }

@@ -21,12 +21,12 @@ inline bool is_device_runtime_symbol(std::string_view name) {
 
 inline cuda_version producer_of(const input& archive) {
   const std::string& path = archive.name;
-  const result<outline> found = outline_of(archive, path);
-  if (!found || found->units.empty()) return never;
+  const result<outline_ptr> found = outline_of(archive, path);
+  if (!found || (*found)->units.empty()) return never;
   // A cubin names its release. Where it cannot be unpacked, the version of the PTX beside it has to do.
   cuda_version by_ptx{};
   entry_opener opener;
-  for (const entry& one : found->units[0].entries) {
+  for (const entry& one : (*found)->units[0].entries) {
     if (one.kind == code_kind::ptx) by_ptx = first_release_with(one.ptx_version).value_or(never);
     if (one.kind != code_kind::cubin) continue;
     if (const result<entry> opened = opener.open(path, one); opened && opened->producer != cuda_version{})

@@ -92,8 +92,8 @@ inline binary_facts binary_at(const void* address) {
   for (std::size_t i = 0; i < header.segment_count && facts.build_id.empty(); ++i) {
     if (segments[i].type != note_segment) continue;
     // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as integers
-    facts.build_id =
-        build_id_in({reinterpret_cast<const char*>(object.load_offset + segments[i].address), segments[i].memory_size});
+    const auto* notes = reinterpret_cast<const char*>(object.load_offset + segments[i].address);
+    facts.build_id = build_id_in({notes, segments[i].memory_size});
   }
   return facts;
 }

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "jitweld/api/version.hpp"
 #include "jitweld/detail/os/windows/file.hpp"
 #include "jitweld/detail/support/text.hpp"
 
