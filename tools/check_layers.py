@@ -18,8 +18,9 @@ LAYERS = [
     Layer("record", "detail/support/link_record.hpp", "basics"),
     Layer(
         "basics",
-        "detail/support/* api/arch.hpp api/bytes.hpp api/cache_*.hpp api/environment.hpp api/error.hpp api/event.hpp "
-        "api/kind.hpp api/limits.hpp api/link_plan.hpp api/options.hpp api/result.hpp api/symbol.hpp api/version.hpp",
+        "detail/support/* api/arch.hpp api/bytes.hpp api/cache_*.hpp api/codegen.hpp api/environment.hpp "
+        "api/error.hpp api/event.hpp api/kind.hpp api/limits.hpp api/link_plan.hpp api/options.hpp api/result.hpp "
+        "api/symbol.hpp api/version.hpp",
         "",
     ),
     Layer("os", "detail/os/*", "basics"),

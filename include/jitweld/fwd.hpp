@@ -8,6 +8,7 @@ JITWELD_BEGIN
 enum class cuda_version : int;
 enum class ptx_isa : int;
 enum class code_kind : unsigned char;
+enum class codegen_mode : unsigned char;
 enum class error_kind : unsigned char;
 
 struct arch;

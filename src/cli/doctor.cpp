@@ -7,7 +7,7 @@
 namespace cli {
 namespace {
 
-constexpr const char* trial_ptx = ".version 6.0\n.target sm_50\n.address_size 64\n.visible .entry trial() { ret; }\n";
+constexpr const char* trial_header = ".version 6.0\n.target sm_50\n.address_size 64\n";
 
 struct findings {
   std::vector<jw::tool_report> tools;
@@ -18,6 +18,7 @@ struct findings {
   jw::result<jw::linked_image> trial;
   jw::link_plan small;
   jw::link_plan large;
+  jw::link_plan lone;
 };
 
 findings examine(const arguments& given, const jw::linker_config& config, const jw::any_linker& linker) {
@@ -26,12 +27,16 @@ findings examine(const arguments& given, const jw::linker_config& config, const 
   jw::link_options options = given.options;
   options.use_cache = false;
   if (!options.target) options.target = devices.empty() ? jw::sm(90) : devices[0].target;
-  const jw::code_library small{jw::ptx{"trial.ptx", trial_ptx}};
-  const jw::code_library large{jw::ptx{"trial.ptx", trial_ptx + std::string(1 << 20, '\n')}};
+  const jw::ptx other{"other.ptx", trial_header + std::string(".visible .global .u32 other;\n")};
+  const jw::ptx trial{"trial.ptx", trial_header + std::string(".visible .entry trial() { ret; }\n")};
+  const jw::code_library small{trial, other};
+  const jw::code_library large{jw::ptx{"trial.ptx", std::string(trial.content().view()) + std::string(1 << 20, '\n')},
+                               other};
   return {jw::survey(config.toolchain), devices,
           config.cache.directory(),     linker.needs_mvc(),
           linker.max_ptx_isa(),         link_in_context(linker, small, options),
-          linker.plan(small, options),  linker.plan(large, options)};
+          linker.plan(small, options),  linker.plan(large, options),
+          linker.plan({trial}, options)};
 }
 
 json findings_json(const findings& all) {
@@ -54,6 +59,7 @@ json findings_json(const findings& all) {
        {"max_ptx_isa", all.newest_ptx ? json(to_string(*all.newest_ptx)) : json()},
        {"small_link", plan_json(all.small)},
        {"large_link", plan_json(all.large)},
+       {"lone_module", plan_json(all.lone)},
        {"warnings", diagnostics_json(all.trial ? all.trial->warnings() : std::vector<jw::diagnostic>())},
        {"error", all.trial ? json() : error_json(all.trial.error())}});
 }
@@ -74,7 +80,8 @@ std::string findings_text(const findings& all) {
   if (all.needs_mvc.has_value())
     text += std::string("minor version compatibility: ") + (*all.needs_mvc ? "needed\n" : "not needed\n");
   if (all.newest_ptx) text += "highest PTX ISA: " + to_string(*all.newest_ptx) + "\n";
-  text += "\nsmall links, " + all.small.explain() + "large links, " + all.large.explain();
+  text += "\nsmall links, " + all.small.explain() + "large links, " + all.large.explain() + "one module, " +
+          all.lone.explain();
   if (!all.trial) return text;
   for (const jw::diagnostic& note : all.trial->warnings()) text += to_string(note) + "\n";
   return text + "\na trial link worked\n";

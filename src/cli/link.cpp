@@ -7,6 +7,7 @@
 #include <jitweld/jitweld.hpp>
 
 #include "src/cli/commands.hpp"
+#include "src/cli/piece_times.hpp"
 #include "src/cli/report.hpp"
 
 namespace cli {
@@ -83,6 +84,7 @@ void print_image(const jw::linked_image& image, const arguments& given) {
     print(image.plan().explain());
     for (const std::string& input : image.unchecked())
       print("  " + input + ": its symbols cannot be read, so they were not checked\n");
+    print(piece_times(image.plan()));
   }
   if (given.options.verbose || given.options.time) print(image.info_log(), stderr);
   if (!given.output.empty() && !given.options.verbose) return;

@@ -6,7 +6,7 @@
 namespace test::backend_differential_test {
 
 std::size_t compare(const jw::bytes& text, int target, bool line_info = false, const char* route = "default") {
-  jw::link_options options(jw::sm(target));
+  jw::link_options options = relocatable(jw::sm(target));
   options.line_info = line_info;
   std::vector<std::string> flags{cat({"-arch=sm_", target})};
   if (line_info) flags.emplace_back("-lineinfo");
@@ -112,7 +112,7 @@ TEST_CASE("a warning from a piece has the module's line") {
 
 void expect_as_vendor(const char* name, int target, const char* flag = nullptr) {
   INFO(cat({name, " for ", target}));
-  jw::link_options options(jw::sm(target));
+  jw::link_options options = relocatable(jw::sm(target));
   std::vector<std::string> flags{cat({"-arch=sm_", target})};
   if (flag != nullptr) flags.emplace_back(flag);
   options.debug = flags.back() == "-g";
@@ -180,7 +180,7 @@ TEST_CASE("neither threads nor cuts change kernels that call a function or one o
     const jw::ptx padded{"m.ptx", inflated(ptx_of(source).view()) + std::string(2 * large, '\n')};
     const jw::bytes vendors = direct_link({padded}, {"-arch=sm_90"});
     for (const char* route : {"default", "nvjitlink"})
-      expect_same_meaning(must(linker_for(route).link({padded}, jw::sm(90))).code(), vendors);
+      expect_same_meaning(must(linker_for(route).link({padded}, relocatable(jw::sm(90)))).code(), vendors);
   }
 }
 
@@ -204,7 +204,7 @@ TEST_CASE("ptxas's threads do not change code that LTO has made, whatever it cal
 TEST_CASE("shared state on the newest release" * needs_other_toolkits()) {
   const jw::ptx padded{"m.ptx", inflated(input_bytes("state.ptx").view())};
   for (const int target : {80, 90, 120}) {
-    const jw::linked_image image = must(linker(newest_config()).link({padded}, jw::sm(target)));
+    const jw::linked_image image = must(linker(newest_config()).link({padded}, relocatable(jw::sm(target))));
     CHECK(pieces_in(image) >= 12);
     expect_same_meaning(image.code(), direct_link({padded}, {cat({"-arch=sm_", target})}, newest_config()));
   }

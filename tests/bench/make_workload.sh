@@ -3,6 +3,7 @@
 #   DIR/units/*.ptx    16 CUB units (4 algorithms x 4 key types), about 2.5 MB of PTX
 #   DIR/units/*.ltoir  the same units as LTO-IR
 #   DIR/single.ptx     the same kernels in one module
+#   DIR/shared_state.ptx, .ltoir  32 kernels that share variables
 set -euo pipefail
 dir=${1:?usage: make_workload.sh DIR [ARCH]}
 arch=${2:-90}
@@ -25,3 +26,5 @@ for algo in 0 1 2 3; do
   done
 done >"$dir/single.cu"
 $nvcc -std=c++17 -rdc=true -I"$here" -arch=compute_$arch -ptx "$dir/single.cu" -o "$dir/single.ptx"
+$nvcc -std=c++17 -arch=compute_$arch -ptx "$here/shared_state.cu" -o "$dir/shared_state.ptx"
+$nvcc -std=c++17 -rdc=true -arch=lto_$arch -dlto -ltoir "$here/shared_state.cu" -o "$dir/shared_state.ltoir"

@@ -66,12 +66,41 @@ def tree_kib(root: int) -> int:
     return total
 
 
-def machine_code(cubin: Path) -> dict[bytes, bytes]:
-    """Each function's instructions, by name."""
+def sections(cubin: Path) -> list[tuple[bytes, bytes]]:
     data = cubin.read_bytes()
     (table,) = struct.unpack_from("<Q", data, 40)
     count, names = struct.unpack_from("<HH", data, 60)
-    sections = [struct.unpack_from("<I20xQQ", data, table + 64 * i) for i in range(count)]
-    strings = data[sections[names][1] :]
-    named = {strings[name : strings.index(0, name)]: data[at : at + size] for name, at, size in sections}
-    return {name: code for name, code in named.items() if name.startswith(b".text.")}
+    rows = [struct.unpack_from("<I20xQQ", data, table + 64 * i) for i in range(count)]
+    strings = data[rows[names][1] :]
+    return [(strings[name : strings.index(0, name)], data[at : at + size]) for name, at, size in rows]
+
+
+def machine_code(cubin: Path) -> dict[bytes, bytes]:
+    """Each function's instructions, by the name of its section."""
+    return {name: code for name, code in sections(cubin) if name.startswith(b".text.")}
+
+
+@dataclass
+class Resources:
+    registers: int = 0
+    stack: int = 0
+
+
+def resources(cubin: Path) -> dict[bytes, Resources]:
+    """Of each function, by the name of its section."""
+    register_count, least_stack = 0x2F, 0x12
+    listed = sections(cubin)
+    info, symbols = dict(listed)[b".nv.info"], dict(listed)[b".symtab"]
+    found: dict[bytes, Resources] = {}
+    at = 0
+    while at < len(info):
+        form, attribute, size = struct.unpack_from("<BBH", info, at)
+        if attribute in (register_count, least_stack):
+            symbol, value = struct.unpack_from("<II", info, at + 4)
+            used = found.setdefault(listed[struct.unpack_from("<H", symbols, 24 * symbol + 6)[0]][0], Resources())
+            if attribute == register_count:
+                used.registers = value
+            else:
+                used.stack = value
+        at += 4 + (size if form == 4 else 0)
+    return found

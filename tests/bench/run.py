@@ -1,6 +1,7 @@
 """The benchmark: jitweld beside nvJitLink, cuLink and cuda.core, in one run. It prints Markdown tables."""
 
 import argparse
+import functools
 import importlib.util
 import os
 import re
@@ -11,6 +12,7 @@ from pathlib import Path
 
 import include_cost
 from measure import Round, Runner, Timing, machine_code
+from real_links import RealLinks
 from workload import Workload
 
 Who = Sequence[str]
@@ -26,8 +28,15 @@ class Bench:
             self.vendors["cuLink"] = ["culink"]
         if self.has_gpu and importlib.util.find_spec("cuda") and importlib.util.find_spec("cuda.core"):
             self.vendors["cuda.core"] = ["cuda.core"]
-        self.ranked = work.kernels_by_cost(Path(os.environ["JITWELD_TOOLKIT"], "bin/ptxas"))
-        self.median_kernel = self.ranked[len(self.ranked) // 2]
+        self.ptxas = Path(os.environ["JITWELD_TOOLKIT"], "bin/ptxas")
+
+    @functools.cached_property
+    def ranked(self) -> list[str]:
+        return self.work.kernels_by_cost(self.ptxas)
+
+    @property
+    def median_kernel(self) -> str:
+        return self.ranked[len(self.ranked) // 2]
 
     def cache(self) -> list[str]:
         return ["--cache", tempfile.mkdtemp(dir=self.work.scratch)]
@@ -80,6 +89,13 @@ class Bench:
         }
         self.cold("Cold: one module", self.work.single, contenders)
         self.cold("Cold: 16 units", self.work.units, contenders)
+
+    def real_modules(self) -> None:
+        RealLinks(self.runner, self.ptxas, self.warm_up, self.work.scratch, self.repeats).report(self.work.built / "real")
+
+    def kernel_times(self) -> None:
+        # It imports packages that need a GPU.
+        importlib.import_module("kernel_times").report(self.runner, self.ptxas, self.work.built, self.work.scratch)
 
     def limit(self) -> None:
         """How near a cold link comes to its slowest kernel, with what ptxas says of its own time meanwhile."""
@@ -187,6 +203,8 @@ class Bench:
 
 def main() -> None:
     parts = [
+        "real_modules",
+        "kernel_times",
         "cold_links",
         "limit",
         "two_cores",

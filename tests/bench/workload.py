@@ -9,7 +9,7 @@ KERNEL = re.compile(r"^\.\w+ \.entry (\w+)\(.*?(?=^\.\w+ \.entry |\Z)", re.MULTI
 
 class Workload:
     def __init__(self, built: Path, scratch: Path) -> None:
-        self.scratch = scratch
+        self.built, self.scratch = built, scratch
         self.single = [built / "single.ptx"]
         self.units = sorted(built.glob("units/*.ptx"))
         self.lto_units = sorted(built.glob("units/*.ltoir"))

@@ -1,4 +1,4 @@
-// Generated programs, linked by jitweld and by plain nvJitLink.
+// Generated programs, linked by jitweld and by plain nvJitLink or ptxas.
 #include "tests/generator/scenario.hpp"
 #include "tests/support/cubin_facts.hpp"
 
@@ -51,10 +51,32 @@ struct tally {
   unsigned vendor_wrong = 0;
   unsigned refused = 0;
   unsigned cut = 0;
+  unsigned whole_programs = 0;
+  unsigned whole_programs_cut = 0;
 };
+
+bool is_whole_program(const jw::linked_image& image) {
+  return image.plan().route == "nvrtc" || contains(image.plan().explain(), ": whole-program code\n");
+}
+
+void compare_with_ptxas(const scenario& given, const jw::linked_image& image, const jw::linker_config& values) {
+  // A debug compile would spoil the NVRTC that makes the reference.
+  if (given.options.debug && std::holds_alternative<jw::cuda_source>(given.inputs.at(0))) return;
+  const jw::bytes reference =
+      direct_ptxas(std::get<jw::ptx>(given.vendor_inputs.at(0)).content(), given.vendor_flags, values);
+  const std::size_t equal = expect_whole_program_code(image.code(), reference);
+  if (pieces_in(image) == 1) CHECK(equal == image.kernels().size());
+  if (given.options.line_info) CHECK(cubin_facts(image.code().view()).inlined == cubin_facts(reference.view()).inlined);
+}
 
 void compare(const scenario& given, const jw::linker_config& values, tally& count) {
   const jw::result<jw::linked_image> image = linker(values).link(given.inputs, given.options);
+  if (image && is_whole_program(*image)) {
+    CHECK(!contains(warnings_of(*image), "compiled whole"));
+    ++count.whole_programs;
+    count.whole_programs_cut += pieces_in(*image) > 1 ? 1 : 0;
+    return compare_with_ptxas(given, *image, values);
+  }
   const std::optional<jw::bytes> reference = try_direct_link(given.vendor_inputs, given.vendor_flags, values);
   const std::optional<cubin_facts> vendors = reference ? std::optional(cubin_facts(reference->view())) : std::nullopt;
   const bool vendor_is_right = vendors && lost_address(*vendors).empty();
@@ -99,9 +121,11 @@ void compare_all(const std::vector<seed>& all, const jw::linker_config& values) 
     compare(make_scenario(one, jw::sm(targets[number % 5]), values), values, count);
   }
   MESSAGE(cat({count.equal, " equal, ", count.no_worse, " no worse, ", count.vendor_wrong, " wrong from the vendor, ",
-               count.refused, " refused; ", count.cut, " cut"}));
-  CHECK(count.equal >= all.size() / 2);
-  CHECK(count.cut >= all.size() / 2);
+               count.refused, " refused; ", count.cut, " cut. ", count.whole_programs, " whole programs, ",
+               count.whole_programs_cut, " cut"}));
+  CHECK(count.equal >= all.size() / 5);
+  CHECK(count.cut >= all.size() / 3);
+  CHECK(count.whole_programs_cut >= all.size() / 8);
 }
 
 TEST_CASE("generated programs link as the vendor links them, wherever its link is right") {

@@ -80,8 +80,8 @@ __device__ __forceinline__ unsigned scrambled(unsigned x) { return rotated(x) * 
 
 class program_maker {
  public:
-  explicit program_maker(seed from) : random_(static_cast<word>(from)) {
-    made_.units.assign(1 + below(3), prelude);
+  program_maker(seed from, shape form) : random_(static_cast<word>(from)), takes_addresses_(form == shape::any) {
+    made_.units.assign(takes_addresses_ ? 1 + below(3) : 1, prelude);
     // A function of another unit is compiled without the launch bounds of its callers, and must still fit them.
     has_wide_functions_ = below(2) == 0;
     has_tight_bounds_ = below(2) == 0 && (!has_wide_functions_ || units() == 1);
@@ -89,16 +89,19 @@ class program_maker {
   }
 
   program make() {
-    for (unsigned i = 2 + below(5); i != 0; --i) add_variable();
+    for (unsigned i = 2 + below(5); i != 0; --i) {
+      add_variable();
+      if (below(2) == 0) add_odd_constant();
+    }
     for (unsigned i = below(3); i != 0; --i) add_pointer();
     for (unsigned level = 0; level < kernel_level; ++level) {
       for (unsigned i = (level == 0 ? 1 : 0) + below(3); i != 0; --i) add_function(level);
-      for (unsigned i = below(3); i != 0; --i) add_table(level);
-      if (level == 0 && below(2) == 0) add_classes();
+      for (unsigned i = takes_addresses_ ? below(3) : 0; i != 0; --i) add_table(level);
+      if (takes_addresses_ && level == 0 && below(2) == 0) add_classes();
     }
     std::vector<std::pair<unsigned, statement>> kernels;
     for (unsigned unit = 0; unit < units(); ++unit) {
-      for (unsigned i = (unit == 0 ? 1 : 0) + below(3); i != 0; --i)
+      for (unsigned i = (!takes_addresses_ ? 3 : unit == 0 ? 1 : 0) + below(3); i != 0; --i)
         kernels.emplace_back(unit, add_kernel(unit, kernels.size()));
     }
     memory state;
@@ -168,6 +171,22 @@ class program_maker {
     variables_.push_back(made);
   }
 
+  // Its size and alignment move the constants after it.
+  void add_odd_constant() {
+    const placement at = place();
+    const char* const types[] = {"unsigned char", "unsigned short", "unsigned long long",
+                                 "__align__(32) unsigned char"};
+    const std::string type = types[below(4)];
+    const unsigned count = 1 + below(7);
+    const word first = below(200);
+    std::string values;
+    for (unsigned i = 0; i < count; ++i) values += to_string(first + i) + ",";
+    const std::string name =
+        define_variable(at, "__constant__ " + type, fresh("odd_"), "[" + to_string(count) + "]", " = {" + values + "}");
+    fixed_reads_.push_back(
+        {at, pure("x += " + name + "[x % " + to_string(count) + "];", [=](word x) { return x + first + x % count; })});
+  }
+
   void add_pointer() {
     const placement at = place();
     const variable* found = pick(variables_, at.link, [](const variable& one) {
@@ -179,7 +198,7 @@ class program_maker {
     const auto run = [at, target = *found](memory& state, unsigned unit, word x) {
       return x + target.in(state, at.instance_for(unit))[2];
     };
-    pointer_reads_.push_back({at, {"x += *" + name + ";\n", run}});
+    fixed_reads_.push_back({at, {"x += *" + name + ";\n", run}});
   }
 
   void add_function(unsigned level) {
@@ -263,8 +282,8 @@ class program_maker {
   // These give an empty statement where the program has nothing of the kind.
   statement use_variable(linkage user) {
     const auto any = [](const auto& /*item*/) { return true; };
-    if (below(4) == 0) {
-      const pointer_read* found = pick(pointer_reads_, user, any);
+    if (below(3) == 0) {
+      const fixed_read* found = pick(fixed_reads_, user, any);
       return found != nullptr ? found->step : statement{};
     }
     const variable* found = pick(variables_, user, any);
@@ -347,7 +366,7 @@ class program_maker {
     const unsigned sort = below(6);
     if (sort == 0) return level == 0 || methods_.empty() ? statement{} : call_method();
     if (sort <= 2) return call_through_table(user, level);
-    const bool by_pointer = sort == 3;
+    const bool by_pointer = sort == 3 && takes_addresses_;
     const function* found =
         pick(functions_, user, [&](const function& one) { return !by_pointer || one.level < level; });
     if (found == nullptr) return {};
@@ -378,17 +397,18 @@ class program_maker {
     return {texts[below(3)], methods_[which].run};
   }
 
-  struct pointer_read : placement {
+  struct fixed_read : placement {
     statement step;
   };
 
   std::mt19937 random_;
+  bool takes_addresses_;
   program made_;
   unsigned names_ = 0;
   bool has_wide_functions_ = false;
   bool has_tight_bounds_ = false;
   std::vector<variable> variables_;
-  std::vector<pointer_read> pointer_reads_;
+  std::vector<fixed_read> fixed_reads_;
   std::vector<function> functions_;
   std::vector<table> tables_;
   std::vector<statement> methods_;  // of base, then of derived
@@ -396,6 +416,6 @@ class program_maker {
 
 }  // namespace
 
-program make_program(seed from) { return program_maker(from).make(); }
+program make_program(seed from, shape form) { return program_maker(from, form).make(); }
 
 }  // namespace test::generator

@@ -9,6 +9,11 @@ namespace test::generator {
 
 enum class seed : std::uint32_t {};
 
+enum class shape {
+  any,
+  extensible,  // one unit that takes no function's address, so that it can be cut as a whole program
+};
+
 // Run `kernel` with one thread and `dynamic_shared_bytes`, on a pointer to `argument`. It leaves `expected` there.
 struct launch {
   std::string kernel;
@@ -25,6 +30,6 @@ struct program {
 };
 
 // The same on every platform. The variables named table_N hold two addresses, and pointer_N one.
-program make_program(seed from);
+program make_program(seed from, shape form = shape::any);
 
 }  // namespace test::generator

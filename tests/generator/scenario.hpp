@@ -29,9 +29,20 @@ inline std::string with_some_padding(std::string_view ptx, std::mt19937& random)
   return padded.append(ptx);
 }
 
+// Inline assembly carries the padding through NVRTC.
+inline std::string with_padded_kernels(const std::string& source) {
+  const std::string_view start = "unsigned x = *p;";
+  return jw::detail::replace_all(source, start, cat({start, " asm(\"/*", std::string(large, ' '), "*/\");"}));
+}
+
 inline scenario make_scenario(seed from, jw::arch target, const jw::linker_config& values = config()) {
   std::mt19937 random(~static_cast<std::uint32_t>(from));
-  scenario made{make_program(from), target, {cat({"-arch=", target})}, {}, {}};
+  const shape form = random() % 5 < 2 ? shape::extensible : shape::any;
+  scenario made{make_program(from, form), target, {cat({"-arch=", target})}, {}, {}};
+  const bool is_lone = made.code.units.size() == 1;
+  const auto codegen = random() % 8;
+  if (is_lone && codegen < (form == shape::any ? 4 : 2)) made.options.codegen = jw::codegen_mode::relocatable;
+  if (is_lone && codegen == 7) made.options.codegen = jw::codegen_mode::whole_program;
   const auto mode = random() % 16;
   made.options.line_info = mode < 3;
   made.options.debug = mode == 3;
@@ -41,18 +52,29 @@ inline scenario make_scenario(seed from, jw::arch target, const jw::linker_confi
   if (made.options.max_registers != 0) made.vendor_flags.emplace_back("-maxrregcount=64");
 
   for (const std::string& text : made.code.units) {
-    const jw::cuda_source source{cat({"unit", made.inputs.size(), ".cu"}), text};
-    const auto form = random() % 10;
-    const auto compile = [&](jw::code_kind kind) { return linker(values).compile(source, kind, made.options); };
+    const jw::cuda_source source{cat({"unit", made.inputs.size(), ".cu"}), with_padded_kernels(text)};
+    const auto kind = random() % 10;
+    if (is_lone && made.options.codegen != jw::codegen_mode::relocatable && !made.options.debug && kind < 7) {
+      std::vector<std::string> flags{cat({"-arch=compute_", target.number})};
+      if (made.options.line_info) flags.emplace_back("-lineinfo");
+      const jw::ptx whole{source.name(),
+                          direct_nvrtc(std::string(source.content().view()), jw::code_kind::ptx, flags, values)};
+      made.vendor_inputs.emplace_back(whole);
+      made.inputs.push_back(kind < 2 ? jw::linkable_code(source) : whole);
+      break;
+    }
+    const auto compile = [&](jw::code_kind output) {
+      return linker(values).compile({source.name(), text}, output, made.options);
+    };
     // A unit whose functions do not fit its own launch bounds stays PTX, and fails in the link.
-    const bool as_cubin = form == 0 && !made.has_cubin && compile(jw::code_kind::cubin);
+    const bool as_cubin = kind == 0 && !is_lone && !made.has_cubin && compile(jw::code_kind::cubin);
     const jw::compiled_source compiled = must(compile(as_cubin ? jw::code_kind::cubin : jw::code_kind::ptx));
     made.has_cubin = made.has_cubin || as_cubin;
     made.vendor_inputs.push_back(compiled.code());
     if (as_cubin) {
       made.inputs.push_back(compiled.code());
-    } else if (form == 1) {
-      made.inputs.emplace_back(source);
+    } else if (kind == 1 && (!is_lone || made.options.debug || made.options.codegen == jw::codegen_mode::relocatable)) {
+      made.inputs.emplace_back(jw::cuda_source{source.name(), text});
     } else {
       made.inputs.emplace_back(jw::ptx{source.name(), with_some_padding(compiled.content().view(), random)});
     }

@@ -25,16 +25,29 @@ TEST_CASE("generated programs give the values that the generator worked out" * n
   REQUIRE(gpu::make_primary_context_current());
   const std::vector<seed> all = seeds(100);
   std::size_t ran = 0;
+  std::size_t cut_whole_programs = 0;
   for (const seed one : all) {
     INFO("seed ", static_cast<std::uint32_t>(one));
     const scenario given = make_scenario(one, target);
-    const jw::result<jw::linked_image> image = linker().link(given.inputs, given.options);
+    // The other routes link with tools that may not be of the newer toolkit.
+    const char* const routes[] = {"default",
+                                  "default",
+                                  "default",
+                                  "default",
+                                  "staged<ptxas, nvlink>",
+                                  "staged<ptxcompiler, nvjitlink>",
+                                  "staged<ptxcompiler, driver>"};
+    const char* const route =
+        driver_is_older() ? "default" : routes[static_cast<std::uint32_t>(one) % std::size(routes)];
+    INFO(std::string(route));
+    const jw::result<jw::linked_image> image = linker_for(route).link(given.inputs, given.options);
     if (!image && image.error().kind() == jw::error_kind::register_limit) continue;
     run(given, must(image));
     ++ran;
+    cut_whole_programs += pieces_in(*image) > 1 && contains(image->plan().explain(), ": whole-program code\n") ? 1 : 0;
   }
-  MESSAGE(
-      cat({ran, " of ", all.size(), " programs ran; in the rest a function does not fit a kernel's launch bounds"}));
+  MESSAGE(cat({ran, " of ", all.size(), " programs ran, ", cut_whole_programs,
+               " as whole programs in pieces; in the rest a function does not fit a kernel's launch bounds"}));
   CHECK(ran >= all.size() * 3 / 4);
 }
 

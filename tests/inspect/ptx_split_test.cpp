@@ -13,24 +13,37 @@ using namespace jw::detail;
 
 ptx_module parse(const std::string& body) { return must(ptx_parser::parse("m", ptx_text(body))); }
 
-std::set<std::string> pieces_of(const std::string& body) {
+const cut_rules whole_program{true};
+const cut_rules with_stubs{false, true};
+
+std::vector<std::string> pieces_in_order(const std::string& body, const cut_rules& rules = {}) {
   const ptx_module source = parse(body);
-  const ptx_piece_writer writer(source);
-  std::set<std::string> texts;
-  for (const auto& home : ptx_cutter::cut(source).pieces) texts.insert(writer.write(home).text);
+  const ptx_cut cut = ptx_cutter::cut(source, rules);
+  const ptx_piece_writer writer(source, cut);
+  std::vector<std::string> texts;
+  for (const cut_piece& piece : cut.pieces) texts.push_back(writer.write(piece).text);
   return texts;
 }
 
+std::set<std::string> pieces_of(const std::string& body) {
+  const std::vector<std::string> texts = pieces_in_order(body);
+  return {texts.begin(), texts.end()};
+}
+
+std::string two_kernels(const std::string& use, const std::string& bounds = {}) {
+  return replace_all(kernel_text("a", 1, use, large), "out)", "out)" + bounds) + kernel_text("b", 2, use, large);
+}
+
 // Why two kernels that both do `use` stay together; "apart" if they do not.
-std::string fate(const std::string& shared, const std::string& use, const std::string& bounds = {}) {
-  const std::string first = replace_all(kernel_text("a", 1, use, large), "out)", "out)" + bounds);
-  const ptx_module source = parse(shared + first + kernel_text("b", 2, use, large));
-  const ptx_cut cut = ptx_cutter::cut(source);
-  for (const auto& home : cut.pieces) {
+std::string fate(const std::string& shared, const std::string& use, const std::string& bounds = {},
+                 const cut_rules& rules = {}) {
+  const ptx_module source = parse(shared + two_kernels(use, bounds));
+  const ptx_cut cut = ptx_cutter::cut(source, rules);
+  for (const cut_piece& piece : cut.pieces) {
     const auto is_kernel = [&source](std::uint32_t i) {
       return source.table.symbols[i].kind == jw::symbol_kind::kernel;
     };
-    if (std::count_if(home.begin(), home.end(), is_kernel) == 2) return join(cut.notes);
+    if (std::count_if(piece.home.begin(), piece.home.end(), is_kernel) == 2) return join(cut.notes);
   }
   return "apart";
 }
@@ -42,10 +55,38 @@ TEST_CASE("visible variables and weak functions cross pieces") {
   CHECK(fate(".extern .func f();", "call f;") == "apart");
 }
 
+TEST_CASE("static variables, strings, stateless functions and dynamic shared memory keep no kernels together") {
+  for (const cut_rules& rules : {cut_rules{}, whole_program}) {
+    CHECK(fate(".global .u32 v;", "st.global.u32 [v], 1;", {}, rules) == "apart");
+    CHECK(fate(".global .b8 $str$1[2] = {65};", "mov.u64 %p, $str$1;", {}, rules) == "apart");
+    CHECK(fate(".visible .func f() { ret; }", "call f;", {}, rules) == "apart");
+    CHECK(fate(".extern .shared .align 4 .b8 d[];", "st.shared.u32 [d], 1;", {}, rules) == "apart");
+  }
+}
+
+TEST_CASE("a copy of a function is static, and a stub carries the launch bounds of its other callers") {
+  const std::vector<std::string> pieces =
+      pieces_in_order(".visible .func f() { ret; }\n" + two_kernels("call f;", " .maxntid 1024"), with_stubs);
+  REQUIRE(pieces.size() == 2);
+  expect_words(pieces[0], {".visible .func f()", ".entry a"});
+  expect_words(pieces[1], {"\n.func f()", ".entry b", ".entry $0$0() .maxntid 1024"});
+}
+
+TEST_CASE("each piece of a whole program declares every constant in order, and a first piece defines them") {
+  const std::vector<std::string> pieces =
+      pieces_in_order(".const .u8 x = 1;\n.const .u64 y = 2;\n" + two_kernels("ld.const.u64 %p, [y];"), whole_program);
+  REQUIRE(pieces.size() == 3);
+  expect_words(pieces[0], {".visible .const .u8 x = 1;\n.visible .const .u64 y = 2;"});
+  CHECK(!contains(pieces[0], ".entry"));
+  for (const std::string& piece : {pieces[1], pieces[2]})
+    expect_words(piece, {".extern .const .u8 x;\n.extern .const .u64 y;"});
+}
+
 TEST_CASE("what cannot be shown safe keeps its users together, and says why") {
-  expect_words(fate(".global .u32 v;", "st.global.u32 [v], 1;"), {"'v'", "static"});
+  expect_words(fate(".global .u32 v;", "st.global.u32 [v], 1;", {}, {false, false, {0}}), {"'v'", "static"});
   expect_words(fate(".weak .shared .u32 v;", "st.shared.u32 [v], 1;"), {"shared memory"});
-  expect_words(fate(".visible .func f() { ret; }", "call f;"), {"'f'", "registers"});
+  expect_words(fate(".visible .func f() { ret; }", "call f;", " .maxntid 1024"), {"'f'", "registers"});
+  expect_words(fate(".func f() { call f; ret; }", "call f;", {}, whole_program), {"'f'", "recursive"});
   expect_words(fate(".weak .func f() { .shared .u32 s; ret; }", "call f;"), {"shared memory"});
   expect_words(fate(".weak .func f() { ret; } .weak .func g(); .alias g, f;", "call g;"), {"alias"});
   expect_words(fate(".visible .global .texref t;", "mov.u64 %p, t;"), {"texture"});
@@ -88,12 +129,12 @@ TEST_CASE("a real name that looks like a counter is kept") {
 TEST_CASE("small kernels are batched, and an edit changes few batches") {
   const auto many = [](int skipped) {
     std::string body;
-    for (int i = 0; i < 400; ++i) body += i == skipped ? "" : kernel_text(cat({"k", i}), i, {}, 1000);
+    for (int i = 0; i < 400; ++i) body += i == skipped ? "" : kernel_text(cat({"k", i}), i);
     return pieces_of(body);
   };
   const std::set<std::string> whole = many(-1);
   CHECK(whole.size() > 8);
-  CHECK(whole.size() < 40);
+  CHECK(whole.size() < 100);
   const std::set<std::string> edited = many(3);
   CHECK(std::count_if(edited.begin(), edited.end(),
                       [&whole](const std::string& piece) { return whole.count(piece) == 0; }) == 1);
@@ -102,7 +143,7 @@ TEST_CASE("small kernels are batched, and an edit changes few batches") {
 TEST_CASE("a piece's lines map back to the module's") {
   const ptx_module source =
       parse(kernel_text("a", 1, {}, large) + "// note\n" + kernel_text("b", 2, "/*\n*/ marked;\n", large));
-  const ptx_piece piece = ptx_piece_writer(source).write({1});
+  const ptx_piece piece = ptx_piece_writer(source, ptx_cutter::cut(source)).write({{1}});
   CHECK(source_line(piece.runs, source.text.view(), line_at(piece.text, piece.text.find("marked"))) ==
         line_at(source.text.view(), source.text.view().find("marked")));
 }

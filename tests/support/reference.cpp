@@ -1,4 +1,6 @@
 #include "tests/support/reference.hpp"
+#include "jitweld/detail/toolkit/nvrtc_call.hpp"
+#include "tests/support/cubin_facts.hpp"
 
 #include "jitweld/detail/formats/elf.hpp"
 #include "jitweld/detail/toolkit/nvjitlink.hpp"
@@ -40,6 +42,45 @@ std::optional<jw::bytes> try_direct_link(const std::vector<jw::linkable_code>& i
                                          const jw::linker_config& values) {
   const jw::result<jw::bytes> cubin = vendor_link(inputs, std::move(flags), values);
   return cubin ? std::optional(*cubin) : std::nullopt;
+}
+
+jw::bytes direct_ptxas(const jw::bytes& ptx, std::vector<std::string> flags, const jw::linker_config& values) {
+  const scratch folder;
+  flags.insert(flags.begin(), find_ptxas(values.toolchain).path);
+  append(flags, {"-o", folder.path("out"), folder.write("in.ptx", ptx.view())});
+  const ran done = run(flags);
+  REQUIRE_MESSAGE(done.status == 0, done.err);
+  return must(os::read_file(folder.path("out")));
+}
+
+jw::bytes direct_nvrtc(const std::string& source, jw::code_kind output, std::vector<std::string> flags,
+                       const jw::linker_config& values) {
+  flags.emplace_back("--no-cache");
+  const tool_call call{flags, {{"direct.cu", jw::code_kind::cuda_source, source}}, output};
+  const tool_result made = must(run_nvrtc(find_nvrtc(values.toolchain), call, [](std::size_t) { return true; }));
+  REQUIRE_MESSAGE(made.status == 0, made.logs.at(0).info);
+  return made.code;
+}
+
+std::size_t expect_whole_program_code(const jw::bytes& ours, const jw::bytes& reference) {
+  const cubin_facts mine(ours.view());
+  const cubin_facts vendors(reference.view());
+  const elf_file our_file = must(read_elf("ours", ours.view()));
+  const elf_file their_file = must(read_elf("reference", reference.view()));
+  const auto meaning = meaning_of(ours);
+  REQUIRE(mine.kernels == vendors.kernels);
+  std::size_t equal = 0;
+  for (const std::string& kernel : vendors.kernels) {
+    INFO(kernel);
+    const bool is_equal = our_file.section(".text." + kernel) == their_file.section(".text." + kernel);
+    equal += is_equal ? 1 : 0;
+    const std::string references = cat({"reference in .text.", kernel, " at "});
+    const auto first = meaning.lower_bound(references);
+    CHECK((is_equal || (first != meaning.end() && starts_with(first->first, references))));
+    CHECK(mine.registers.at(kernel) <= vendors.registers.at(kernel) + (is_equal ? 0 : 8));
+    CHECK(mine.stack_bytes.at(kernel) <= vendors.stack_bytes.at(kernel));
+  }
+  return equal;
 }
 
 std::multimap<std::string, std::string> meaning_of(const jw::bytes& cubin) {

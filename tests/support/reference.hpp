@@ -16,6 +16,22 @@ jw::bytes direct_link(const std::vector<jw::linkable_code>& inputs, std::vector<
 std::optional<jw::bytes> try_direct_link(const std::vector<jw::linkable_code>& inputs, std::vector<std::string> flags,
                                          const jw::linker_config& values = config());
 
+// Plain ptxas, on a whole program.
+jw::bytes direct_ptxas(const jw::bytes& ptx, std::vector<std::string> flags,
+                       const jw::linker_config& values = config());
+// Plain NVRTC, with no flag but these.
+jw::bytes direct_nvrtc(const std::string& source, jw::code_kind output, std::vector<std::string> flags,
+                       const jw::linker_config& values = config());
+// A kernel has the reference's code, or else names a variable and has at most 8 more registers and no more stack.
+// Returns how many have its code.
+std::size_t expect_whole_program_code(const jw::bytes& ours, const jw::bytes& reference);
+
+inline jw::link_options relocatable(jw::arch target) {
+  jw::link_options options(target);
+  options.codegen = jw::codegen_mode::relocatable;
+  return options;
+}
+
 // Each function's instructions and relocations, each variable's size and first value, and the memory banks.
 std::multimap<std::string, std::string> meaning_of(const jw::bytes& cubin);
 void expect_same_meaning(const jw::bytes& ours, const jw::bytes& reference);

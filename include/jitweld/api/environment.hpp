@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "jitweld/api/arch.hpp"
+#include "jitweld/api/codegen.hpp"
 #include "jitweld/api/kind.hpp"
 #include "jitweld/api/version.hpp"
 
@@ -61,6 +62,8 @@ struct needs {
   std::string_view ptxas_option;
   std::string_view linker_option;
   std::string_view nvjitlink_option;
+  // Set if the link is one PTX that might do without a linker.
+  std::optional<codegen_mode> codegen = std::nullopt;
 };
 
 JITWELD_END

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstddef>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -46,6 +47,9 @@ struct timed_step {
   std::string input;                  // empty for a stage
   std::chrono::nanoseconds start{0};  // since the link began
   std::chrono::nanoseconds duration{0};
+  // Of a piece.
+  std::size_t ptx_bytes = 0;
+  std::vector<std::string> kernels = {};
 };
 
 struct route_report {

@@ -7,6 +7,7 @@
 
 #include "jitweld/api/arch.hpp"
 #include "jitweld/api/bytes.hpp"
+#include "jitweld/api/codegen.hpp"
 #include "jitweld/api/event.hpp"
 
 JITWELD_BEGIN
@@ -72,6 +73,8 @@ struct link_options {
 
   // Use only the route of this name, or else those with it in their name. It overrules JITWELD_BACKEND.
   std::string backend;
+
+  codegen_mode codegen = codegen_mode::automatic;
 };
 
 JITWELD_END

@@ -111,7 +111,9 @@ struct route {
 
   arch target() const { return *link.target; }
   bool uses_lto() const { return link.kinds.has(code_kind::ltoir); }
-  bool compiles() const { return uses_lto() || link.kinds.has(code_kind::ptx); }
+  bool has_linker() const { return backend->kinds.has(code_kind::cubin); }
+  bool is_nvrtc_alone() const { return is_pass_through && units[0].unit->is_from_source; }
+  bool compiles() const { return uses_lto() || link.kinds.has(code_kind::ptx) || is_nvrtc_alone(); }
 };
 
 }  // namespace detail

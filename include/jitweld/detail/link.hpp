@@ -23,8 +23,7 @@ inline result<link_outcome> run_stages(const link_context& context, const route&
   if (!linked) return linked.error();
   if (linked->undefined || needs_library(linked->external))
     return link_outcome{{}, linked->external, linked->undefined};
-  if (context.is_dry_run)
-    return link_outcome{link_product{{}, {}, {}, {}, {}, {}, chosen.backend->describe(linked->job)}, {}};
+  if (context.is_dry_run) return link_outcome{link_product{{}, {}, {}, {}, {}, {}, linked->notes(chosen)}, {}};
 
   const std::variant<link_output, link_failure> output = final_link(chosen, *linked);
   if (const auto* failure = std::get_if<link_failure>(&output))

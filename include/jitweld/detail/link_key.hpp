@@ -40,7 +40,8 @@ inline cache_key key_of(const link_context& context, const route& chosen) {
   encoder fields;
   fields.text("link").text(chosen.backend->name).text(tools).text(to_string(chosen.target()));
   fields.texts(flags_of(options, in_front_end | in_optimiser | in_assembler | in_linker))
-      .choice(chosen.lower_to.value_or(ptx_isa{}));
+      .choice(chosen.lower_to.value_or(ptx_isa{}))
+      .choice(chosen.link.codegen.value_or(codegen_mode::relocatable));  // the plan's note tells why
   cache_key key;
   for (const selected_unit& one : chosen.units) {
     // The logs and warnings name the inputs.

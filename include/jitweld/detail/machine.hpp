@@ -97,6 +97,7 @@ class machine {
     ptx_isa told = memory_of(tools).with_facts([&](auto& facts) { return facts.ptx_limits[key]; });
     if (told != ptx_isa{}) return told;
     link_job job{{tools, cache::none(), {}, [](const event&) {}, linker_->config.scheduler}, {}, target, false, {}};
+    job.options.codegen = codegen_mode::relocatable;
     job.units.push_back({"probe.ptx", code_kind::ptx, cat({".version 99.9\n.target ", target, "\n"}), nullptr});
     const result<link_output> refused = backend.link(job);
     if (!refused) told = leading_version(after(refused.error().log(), "current version is '"), isa).value_or(ptx_isa{});

@@ -7,6 +7,7 @@
 
 #include "jitweld/detail/link_key.hpp"
 #include "jitweld/detail/route_notes.hpp"
+#include "jitweld/detail/toolkit/log_reader.hpp"
 
 JITWELD_BEGIN
 namespace detail {
@@ -33,6 +34,7 @@ inline result<linked_image> make_image(link_context& context, const link_request
   append(warnings, context.dump.warnings());
   product.warnings = std::move(warnings);
   product.info_log.insert(0, units.source_logs);
+  if (chosen.is_nvrtc_alone()) add_spills(product.info_log, product.kernels);
 
   link_plan& plan = context.plan;
   append(plan.notes, std::exchange(product.notes, {}));

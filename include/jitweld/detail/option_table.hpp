@@ -36,6 +36,7 @@ inline option_values values_of(bool value) { return {value ? "true" : "false"}; 
 inline option_values values_of(unsigned value) { return {std::to_string(value)}; }
 inline option_values values_of(arch value) { return {to_string(value)}; }
 inline option_values values_of(output_kind value) { return {value == output_kind::ptx ? "ptx" : "cubin"}; }
+inline option_values values_of(codegen_mode value) { return {std::string(to_string(value))}; }
 inline option_values values_of(const option_values& list) { return list; }
 template <class T>
 option_values values_of(const std::optional<T>& value) {
@@ -57,6 +58,12 @@ inline bool set_from(const std::string& text, arch& value) {
 inline bool set_from(const std::string& text, output_kind& value) {
   value = text == "ptx" ? output_kind::ptx : output_kind::cubin;
   return text == "ptx" || text == "cubin";
+}
+inline bool set_from(const std::string& text, codegen_mode& value) {
+  for (const codegen_mode mode : {codegen_mode::automatic, codegen_mode::whole_program, codegen_mode::relocatable}) {
+    if (text == to_string(mode)) value = mode;
+  }
+  return text == to_string(value);
 }
 inline bool set_from(const std::string& text, option_values& list) {
   list.push_back(text);
@@ -103,6 +110,8 @@ inline constexpr option_row option_table[] = {
      "the target; by default the first device's", " arch gpu-name "},
     {"output", field_at<&link_options::output>, in_linker, "--emit", "cubin|ptx",
      "the kind of output; ptx needs LTO-IR or CUDA source", " ptx emit-ptx "},
+    {"codegen", field_at<&link_options::codegen>, in_linker, "--codegen", "MODE",
+     "the kind of machine code: automatic, whole-program or relocatable"},
     {"kernels", field_at<&link_options::kernels>, in_linker, "--kernel", "NAME",
      "keep only this kernel; may be repeated", " kernels-used e entry "},
     {"remove_unused_variables", field_at<&link_options::remove_unused_variables>, in_linker,

@@ -54,8 +54,12 @@ inline std::optional<patch_level> patch_level_of(const toolchain& tools, const v
 
 inline std::vector<std::string> route_notes(const link_context& context, const link_request& request,
                                             const route& chosen) {
-  if (chosen.is_pass_through) return {chosen.limiting.cubin + ": its finished cubin is returned as it is"};
+  if (chosen.is_pass_through && !chosen.is_nvrtc_alone())
+    return {chosen.limiting.cubin + ": its finished cubin is returned as it is"};
   std::vector<std::string> notes;
+  if (chosen.is_nvrtc_alone())
+    notes.push_back(
+        cat({chosen.limiting.cubin, ": whole-program code, from ", tool_text(tool::nvrtc, chosen.answer.version)}));
   add_if(notes, context.linker.is_fixed, "the route was fixed at compile time");
   for (const selected_unit& one : chosen.units) {
     const std::string& name = one.unit->name;

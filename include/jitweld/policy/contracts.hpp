@@ -67,6 +67,18 @@ using inherited_identity_of_compiler =
     std::enable_if_t<!std::is_base_of_v<decltype(class_of(&T::compile)), decltype(class_of(&T::identity))>>;
 
 template <class T>
+using whole_program_member = gives<result<link_output>, decltype(any<T>().link_whole_program(any<link_job>()))>;
+template <class Class, class Result>
+Class class_of_job_member(Result (Class::*)(const link_job&) const);
+template <class T>
+using inherited_whole_program = std::enable_if_t<
+    !std::is_base_of_v<decltype(class_of(&T::link)), decltype(class_of_job_member(&T::link_whole_program))>>;
+
+// A backend that overrides the link() of its base must see every job, so it does not inherit the other way in.
+template <class T>
+inline constexpr bool links_whole_programs = has<whole_program_member, T> && !has<inherited_whole_program, T>;
+
+template <class T>
 std::string_view type_name() {
 #ifdef _MSC_VER
   return __FUNCSIG__;

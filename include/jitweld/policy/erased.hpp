@@ -24,6 +24,7 @@ class erased_backend {
 
   virtual verdict serve(const environment& env, const needs& link) const = 0;
   virtual result<link_output> link(const link_job& job) const = 0;
+  virtual bool makes_whole_programs() const { return false; }
   virtual void detect(const toolchain& /*tools*/, environment& /*env*/) const {}
   virtual std::string identity(const linker_config& /*config*/) const { return {}; }
   virtual std::vector<std::string> describe(const link_job& /*job*/) const { return {}; }
@@ -43,7 +44,13 @@ class backend_model final : public erased_backend {
       : erased_backend(Backend::name, Backend::kinds, has<shortcut_member, Backend>), backend_(std::move(backend)) {}
 
   verdict serve(const environment& env, const needs& link) const override { return Backend::serve(env, link); }
-  result<link_output> link(const link_job& job) const override { return backend_.link(job); }
+  result<link_output> link(const link_job& job) const override {
+    if constexpr (links_whole_programs<Backend>) {
+      if (job.options.codegen != codegen_mode::relocatable) return backend_.link_whole_program(job);
+    }
+    return backend_.link(job);
+  }
+  bool makes_whole_programs() const override { return links_whole_programs<Backend>; }
   void detect(const toolchain& tools, environment& env) const override { detect_with(backend_, tools, env); }
   std::string identity(const linker_config& config) const override { return identity_of(backend_, config); }
   std::vector<std::string> describe(const link_job& job) const override { return notes_of(backend_, job); }
@@ -59,6 +66,7 @@ struct source_request {
   const std::string& name;
   arch target;
   code_kind output;
+  bool is_whole_program = false;  // if the source turns out to need a linker, it gives relocatable PTX instead
 };
 
 // Immutable once built. A function is null if the linker's kinds never need it, which keeps its code out of the

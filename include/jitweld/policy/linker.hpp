@@ -13,12 +13,13 @@
 JITWELD_BEGIN
 namespace detail::exposed {
 
-// The staged route, taken only where it is faster than nvJitLink alone.
+// The staged route, taken only where it is faster than nvJitLink alone, or gives faster code.
 struct fast_path : staged<ptxas_compiler, nvjitlink_backend> {
   static constexpr bool is_shortcut = true;
 
   static constexpr verdict serve(const environment& env, const needs& link) {
-    if (link.ptx_bytes < piece_bytes && env.backend.empty()) return {reason::too_small};
+    const bool is_whole_program = link.codegen && *link.codegen != codegen_mode::relocatable;
+    if (link.ptx_bytes < piece_bytes && !is_whole_program && env.backend.empty()) return {reason::too_small};
     const verdict answer = staged::serve(env, link);
     if (answer.why == reason::tool_missing && answer.who == tool::nvjitlink) return answer;
     if (!env.backend.empty() || (env.ptxas && env.ptxas == env.nvjitlink)) return answer;

@@ -73,6 +73,12 @@ inline error refusal_error(const verdict& answer, const environment& env, const 
       return fail(error_kind::bad_input, {answer.note == "ptx" ? inputs.ptx : inputs.cubin, " is ", answer.note,
                                           " code, which ", who, " does not take. Use nvJitLink or a staged backend."});
     case reason::option_refused:
+      if (answer.note == "codegen") {
+        return fail(
+            error_kind::bad_option,
+            {"the route through ", who, " does not make ", to_string(link.codegen.value_or(codegen_mode::automatic)),
+             " code. Leave the option codegen out, or use a staged backend of ptxas or nvPTXCompiler."});
+      }
       return fail(error_kind::bad_option, {who, " cannot honour the option ", answer.note,
                                            ". Leave it out, or link with nvJitLink 12.4 or newer."});
     case reason::several_inputs:

@@ -91,8 +91,12 @@ class ptx_body_reader {
     } else if (word == ".align" && tokens_.begins_statement()) {
       ptx_lexer rest = tokens_;
       rest.next();
-      traits_.declares_shared |= rest.next() == ".shared";
+      const std::string_view space = rest.next();
+      traits_.declares_shared |= space == ".shared";
+      traits_.declares_state |= space == ".global" || space == ".const";
       state_.names.declare_locals(rest, depth);
+    } else if (word == ".global" || word == ".const") {
+      traits_.declares_state |= tokens_.begins_statement();
     } else if (word == ".callprototype" || word == ".calltargets") {
       traits_.calls_indirectly = true;
     } else if (word == ".file" || word == ".extern" || word == ".func" || word == ".entry") {

@@ -18,7 +18,8 @@
 
 #include "jitweld/detail/formats/text_file.hpp"
 #include "jitweld/detail/ptx/lexer.hpp"
-#include "jitweld/detail/ptx/module.hpp"
+#include "jitweld/detail/ptx/stubs.hpp"
+#include "jitweld/detail/support/hash.hpp"
 
 JITWELD_BEGIN
 namespace detail {
@@ -54,44 +55,47 @@ inline std::string with_source_lines(std::string_view log, const std::vector<ptx
   return mapped.append(log);
 }
 
-inline constexpr std::string_view literal_prefixes[] = {"$str", "__unnamed_", "_$_str"};
-
-// A string or a table that its producer has numbered. Neither the host nor another input can know its name.
-inline bool is_literal(const symbol& one) {
-  return one.binding == symbol_binding::local && one.kind == symbol_kind::global &&
-         any_of(literal_prefixes, [&one](std::string_view prefix) {
-           return starts_with(one.name, prefix) && one.name.find_first_not_of("$_0123456789", prefix.size()) == npos;
-         });
-}
-
 // Made once for a module; write() is thread-safe.
 class ptx_piece_writer {
  public:
-  explicit ptx_piece_writer(const ptx_module& source) : source_(source), items_(source.table.symbols.size()) {
-    for (std::uint32_t i = 0; i < source.items.size(); ++i) items_[source.items[i].symbol].push_back(i);
-    for (const ptx_named_text& file : source.files) files_.emplace(file.name, file.text);
-    for (const ptx_named_text& string : source.debug_strings) strings_.emplace(string.name, string.text);
-    std::vector<std::string_view> prefixes{"$L", "LBB", "BB", "__local_depot", "prototype_"};
-    prefixes.insert(prefixes.end(), std::begin(literal_prefixes), std::end(literal_prefixes));
-    for (const std::string_view prefix : prefixes) {
-      // Names that the host or other inputs can see keep their numbers.
-      const auto is_real = [prefix](const symbol& one) { return starts_with(one.name, prefix) && !is_literal(one); };
-      if (!any_of(source.table.symbols, is_real)) counted_.push_back(prefix);
+  // `unit` tells the module from the others of its link.
+  ptx_piece_writer(const ptx_module& source, const ptx_cut& cut, std::size_t unit = 0) : ptx_piece_writer(source) {
+    promoted_ = cut.promoted;
+    is_whole_program_ = cut.rules.whole_program;
+    std::unordered_map<std::uint64_t, std::size_t> repeats;
+    for (const ptx_item& item : source.items) {
+      const symbol& one = source.table.symbols[item.symbol];
+      if (!item.defines) continue;
+      if (is_whole_program_ && one.kind == symbol_kind::constant) constants_.push_back(item.symbol);
+      if (!promoted_[item.symbol] || !is_literal(one)) continue;
+      // A literal that other pieces name is called after its content, which an edit elsewhere does not change.
+      const std::uint64_t digest =
+          hash(item.text.substr(static_cast<std::size_t>(item.name.data() - item.text.data()) + item.name.size()));
+      literals_.emplace(one.name, cat({"$str$", hex(digest), "$", unit, "$", repeats[digest]++}));
     }
   }
 
-  ptx_piece write(const std::vector<std::uint32_t>& home) const {
-    const std::unordered_set<std::uint32_t> at_home(home.begin(), home.end());
+  ptx_piece write(const cut_piece& piece) const {
+    const std::unordered_set<std::uint32_t> at_home(piece.home.begin(), piece.home.end());
+    std::unordered_set<std::uint32_t> present = at_home;
+    present.insert(piece.copies.begin(), piece.copies.end());
     draft out;
     write_preamble(out);
-    for (const std::uint32_t index : items_of(home, at_home)) {
+    for (const std::uint32_t index : items_of(present)) {
       const ptx_item& item = source_.items[index];
-      if (at_home.count(item.symbol) != 0 || !source_.table.symbols[item.symbol].defined) {
-        copy(item.text, "", "\n", out);
-      } else {
+      const symbol& one = source_.table.symbols[item.symbol];
+      if (one.defined && present.count(item.symbol) == 0) {
         copy(item.declaration, ".extern ", ";\n", out);
+      } else if (one.defined &&
+                 (at_home.count(item.symbol) == 0 || (is_whole_program_ && one.kind == symbol_kind::function))) {
+        copy(without_linkage(item), "", "\n", out);
+      } else if (item.defines && promoted_[item.symbol]) {
+        copy(without_linkage(item), ".visible ", "\n", out);
+      } else {
+        copy(item.text, "", "\n", out);
       }
     }
+    for (std::size_t i = 0; i < piece.stubs.size(); ++i) out.piece.text += stub_text(piece.stubs[i], i);
     for (std::size_t i = 0; i < out.files.size(); ++i) {
       if (const auto file = files_.find(out.files[i]); file != files_.end())
         out.piece.text += cat({".file ", i + 1, file->second, "\n"});
@@ -127,24 +131,60 @@ class ptx_piece_writer {
     std::string strings;
   };
 
+  explicit ptx_piece_writer(const ptx_module& source) : source_(source), items_(source.table.symbols.size()) {
+    for (std::uint32_t i = 0; i < source.items.size(); ++i) items_[source.items[i].symbol].push_back(i);
+    for (const ptx_named_text& file : source.files) files_.emplace(file.name, file.text);
+    for (const ptx_named_text& string : source.debug_strings) strings_.emplace(string.name, string.text);
+    std::vector<std::string_view> prefixes{"$L", "LBB", "BB", "__local_depot", "prototype_"};
+    prefixes.insert(prefixes.end(), std::begin(literal_prefixes), std::end(literal_prefixes));
+    for (const std::string_view prefix : prefixes) {
+      // Names that the host or other inputs can see keep their numbers.
+      const auto is_real = [prefix](const symbol& one) { return starts_with(one.name, prefix) && !is_literal(one); };
+      if (!any_of(source.table.symbols, is_real)) counted_.push_back(prefix);
+    }
+  }
+
+  static std::string_view without_linkage(const ptx_item& item) {
+    return item.text.substr(static_cast<std::size_t>(item.declaration.data() - item.text.data()));
+  }
+
+  const ptx_item& definition_of(std::uint32_t symbol) const {
+    const auto defines = [this](std::uint32_t item) { return source_.items[item].defines; };
+    return source_.items[*std::find_if(items_[symbol].begin(), items_[symbol].end(), defines)];
+  }
+
+  std::string stub_text(const bounds_stub& stub, std::size_t number) const {
+    std::string text = cat({".entry ", stub_prefix, number, "() ", bounds_text(definition_of(stub.kernel)), "\n{\n"});
+    for (const std::uint32_t callee : stub.callees) text += call_text(definition_of(callee));
+    return text + "ret;\n}\n";
+  }
+
   void write_preamble(draft& out) const {
     for (const std::string_view line : source_.preamble) copy(line, "", "\n", out);
   }
 
-  // The items of the symbols at home, and the first of each other symbol that they use; in the module's order.
-  std::set<std::uint32_t> items_of(const std::vector<std::uint32_t>& home,
-                                   const std::unordered_set<std::uint32_t>& at_home) const {
+  // The items of the symbols that are present, and the first of each other symbol that they use; in the module's order.
+  std::set<std::uint32_t> items_of(const std::unordered_set<std::uint32_t>& present) const {
     std::set<std::uint32_t> chosen;
-    for (const std::uint32_t symbol : home) {
-      chosen.insert(items_[symbol].begin(), items_[symbol].end());
-      for (const std::uint32_t used : source_.table.symbols[symbol].uses) {
-        if (at_home.count(used) == 0 && !items_[used].empty()) chosen.insert(items_[used][0]);
+    const auto declare = [&](const std::vector<std::uint32_t>& symbols) {
+      for (const std::uint32_t one : symbols) {
+        if (!items_[one].empty()) chosen.insert(items_[one][0]);
       }
+    };
+    for (const std::uint32_t symbol : present) {
+      chosen.insert(items_[symbol].begin(), items_[symbol].end());
+      declare(source_.table.symbols[symbol].uses);
     }
+    // ptxas -ewp counts a constant's offset from the declarations that it sees, and writes it into the code.
+    declare(constants_);
     return chosen;
   }
 
   void copy_name(std::string_view name, draft& out) const {
+    if (const auto literal = literals_.find(name); literal != literals_.end()) {
+      out.piece.text += literal->second;
+      return;
+    }
     const auto prefix =
         std::find_if(counted_.begin(), counted_.end(), [name](std::string_view one) { return starts_with(name, one); });
     const auto string = strings_.find(name);
@@ -192,6 +232,10 @@ class ptx_piece_writer {
   std::unordered_map<std::string_view, std::string_view> files_;
   std::unordered_map<std::string_view, std::string_view> strings_;
   std::vector<std::string_view> counted_;  // the prefixes of names that are renumbered
+  bool is_whole_program_ = false;
+  std::vector<bool> promoted_;
+  std::vector<std::uint32_t> constants_;                        // of a whole program
+  std::unordered_map<std::string_view, std::string> literals_;  // the new names of the promoted ones
 };
 
 }  // namespace detail

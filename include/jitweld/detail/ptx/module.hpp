@@ -35,7 +35,8 @@ struct ptx_traits {
   unsigned conditional_branches = 0;
   bool calls_indirectly = false;
   bool declares_shared = false;
-  bool pinned = false;  // cannot be declared .extern elsewhere: an alias, a unified variable, one of a list
+  bool declares_state = false;  // a global or constant variable inside its body
+  bool pinned = false;          // cannot be declared .extern elsewhere: an alias, a unified variable, one of a list
 };
 
 struct ptx_named_text {
@@ -55,7 +56,7 @@ struct ptx_module {
   std::vector<ptx_named_text> debug_strings;  // .debug_str: label, and its bytes
   std::string unreadable;                     // why the symbols are unknown; the vendor then judges the text
   std::string indivisible;                    // why it must be compiled whole
-  lazy<ptx_cut> cut;
+  lazy<ptx_cut> cuts;                         // the first of a list
 };
 
 }  // namespace detail

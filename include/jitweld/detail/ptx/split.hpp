@@ -1,26 +1,21 @@
-// Deciding where a PTX module can be cut, so that its pieces compile to the machine code of the whole.
-//
-// Every definition has one home. A reference may cross pieces, as an .extern, only where ptxas makes nothing of
-// having the definition at hand: a visible global or constant variable, or a weak function.
+// Dealing the groups of a PTX module into pieces, by the time that each is expected to take.
 #pragma once
 
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <string>
+#include <numeric>
+#include <set>
 #include <string_view>
 #include <utility>
 #include <vector>
 
-#include "jitweld/detail/ptx/instructions.hpp"
-#include "jitweld/detail/ptx/module.hpp"
+#include "jitweld/detail/ptx/groups.hpp"
+#include "jitweld/detail/ptx/stubs.hpp"
 #include "jitweld/detail/support/hash.hpp"
 
 JITWELD_BEGIN
 namespace detail {
-
-// Starting ptxas costs about as much as compiling half of this, so smaller groups are compiled together.
-inline constexpr std::size_t piece_bytes = std::size_t{24} << 10;
 
 // Whether the symbol is a device function, or is a kernel that may call one, ptxas's own helpers included.
 inline bool involves_calls(const ptx_module& source, std::uint32_t index) {
@@ -30,214 +25,189 @@ inline bool involves_calls(const ptx_module& source, std::uint32_t index) {
          (one.kind == symbol_kind::kernel && any_of(one.uses, is_function));
 }
 
-struct ptx_cut {
-  std::vector<std::vector<std::uint32_t>> pieces;  // the symbols at home in each
-  std::vector<std::size_t> sizes;
-  std::vector<std::string> notes;  // why kernels stay together
-};
-
 class ptx_cutter {
  public:
-  // Depends on the module alone. An edit moves no cut but the one after the edited group.
-  static ptx_cut cut(const ptx_module& source) {
-    ptx_cutter cutter(source);
-    cutter.find_recursion();
-    cutter.find_shared_users();
-    cutter.bind();
-    cutter.bind_helper_users();
-    return cutter.batch();
+  // Depends on its arguments alone. An edit moves few cuts besides the one after the edited group.
+  static ptx_cut cut(const ptx_module& source, const cut_rules& rules = {}) {
+    ptx_cutter cutter(source, rules);
+    cutter.gather_groups();
+    cutter.deal_code();
+    cutter.add_copies();
+    cutter.place_variables();
+    if (rules.may_add_kernels) add_stubs(source, cutter.pieces_);
+    std::vector<bool> promoted = cutter.find_promoted();
+    return {rules, std::move(cutter.pieces_), std::move(promoted), cutter.groups_.notes()};
   }
 
  private:
-  explicit ptx_cutter(const ptx_module& source)
+  struct group : cut_piece {
+    bool has_code = false;
+    bool has_kernel = false;
+    bool has_calls = false;
+  };
+
+  ptx_cutter(const ptx_module& source, const cut_rules& rules)
       : source_(source),
+        rules_(rules),
         symbols_(source.table.symbols),
-        groups_(symbols_.size()),
-        kernels_(symbols_.size()),
-        limits_(register_limits(source)) {
-    for (std::uint32_t i = 0; i < count(); ++i) {
-      groups_[i] = i;
-      kernels_[i] = symbols_[i].defined && is(i, symbol_kind::kernel);
+        costs_(compile_costs(source)),
+        sizes_(symbols_.size()),
+        groups_(source, rules, costs_),
+        members_(symbols_.size()) {
+    for (const ptx_item& item : source.items) sizes_[item.symbol] += item.defines ? item.text.size() : 0;
+  }
+
+  void count_in(cut_piece& piece, std::uint32_t index) const {
+    piece.size += sizes_[index];
+    piece.cost += costs_[index];
+  }
+
+  static void move_into(cut_piece& piece, const cut_piece& more) {
+    append(piece.home, more.home);
+    piece.size += more.size;
+    piece.cost += more.cost;
+  }
+
+  // What these symbols lead to through copied ones.
+  std::vector<std::uint32_t> copies_for(std::vector<std::uint32_t> pending) const {
+    std::set<std::uint32_t> found;
+    while (!pending.empty()) {
+      const std::uint32_t next = pending.back();
+      pending.pop_back();
+      for (const std::uint32_t used : symbols_[next].uses) {
+        if (groups_.is_copied(used) && found.insert(used).second) pending.push_back(used);
+      }
+    }
+    return {found.begin(), found.end()};
+  }
+
+  void gather_groups() {
+    for (std::uint32_t i = 0; i < symbols_.size(); ++i) {
+      const symbol_table::node& one = symbols_[i];
+      // The linker still checks a declared variable that nothing uses.
+      const bool is_idle = !one.defined && !one.used && !is_code_symbol(one.kind) && !rules_.whole_program;
+      const bool goes_to_users = groups_.is_copied(i) && (one.used || rules_.whole_program);
+      if (!(one.defined || is_idle) || goes_to_users) continue;
+      group& its = members_[groups_.group_of(i)];
+      its.home.push_back(i);
+      count_in(its, i);
+      its.has_code |= is_code_symbol(one.kind);
+      its.has_kernel |= one.kind == symbol_kind::kernel;
+      its.has_calls |= involves_calls(source_, i);
     }
   }
 
-  std::uint32_t count() const { return static_cast<std::uint32_t>(symbols_.size()); }
-  bool is(std::uint32_t index, symbol_kind kind) const { return symbols_[index].kind == kind; }
-
-  std::uint32_t group_of(std::uint32_t index) {
-    while (groups_[index] != index) index = groups_[index] = groups_[groups_[index]];
-    return index;
+  // A power of two, so that few edits change it. Sixteen cores get two batches or more each.
+  static compile_cost batch_cost_for(compile_cost total) {
+    compile_cost cost = 256;
+    while (cost < 2048 && cost * 64 <= total) cost *= 2;
+    return cost;
   }
 
-  void join_groups(std::uint32_t one, std::uint32_t cause, std::string_view why) {
-    const std::uint32_t x = group_of(one);
-    const std::uint32_t y = group_of(cause);
-    if (x == y) return;
-    if (kernels_[x] && kernels_[y] && notes_.size() < 8) {
-      add_once(notes_, cat({"the kernels that reach ", quoted_symbol(symbols_[cause].name), " stay together: ", why}));
+  void deal_code() {
+    std::vector<compile_cost> weights;
+    for (group& one : members_) {
+      if (rules_.whole_program && one.has_code && !one.has_kernel) one = {};
+      weights.push_back(one.has_code ? one.cost : 0);
+      // Each kernel of a whole program pays for its callees, in whatever piece.
+      if (!rules_.whole_program || !one.has_code) continue;
+      for (const std::uint32_t copy : copies_for(one.home)) weights.back() += costs_[copy];
     }
-    groups_[std::max(x, y)] = std::min(x, y);
-    kernels_[x] = kernels_[y] = kernels_[x] || kernels_[y];
-  }
-
-  bool is_capped(std::uint32_t index) const { return limits_[index] != no_register_limit; }
-
-  // Peels off the functions that call only peeled ones. Those that are left are on a cycle, or lead to one.
-  void find_recursion() {
-    std::vector<std::vector<std::uint32_t>> callers(count());
-    std::vector<std::size_t> callees_left(count());
-    std::vector<std::uint32_t> peeled;
-    for (std::uint32_t i = 0; i < count(); ++i) {
-      for (const std::uint32_t used : symbols_[i].uses) {
-        if (!is(used, symbol_kind::function) || !is(i, symbol_kind::function)) continue;
-        callers[used].push_back(i);
-        ++callees_left[i];
-      }
-      if (callees_left[i] == 0) peeled.push_back(i);
-    }
-    for (std::size_t next = 0; next < peeled.size(); ++next) {
-      for (const std::uint32_t caller : callers[peeled[next]]) {
-        if (--callees_left[caller] == 0) peeled.push_back(caller);
-      }
-    }
-    for (const std::size_t left : callees_left) recurses_.push_back(left != 0);
-  }
-
-  void find_shared_users() {
-    std::vector<std::vector<std::uint32_t>> users(count());
-    for (std::uint32_t i = 0; i < count(); ++i) {
-      uses_shared_.push_back(is(i, symbol_kind::shared) || source_.traits[i].declares_shared);
-      for (const std::uint32_t used : symbols_[i].uses) users[used].push_back(i);
-    }
-    flood(uses_shared_, [&users](std::uint32_t i) -> const std::vector<std::uint32_t>& { return users[i]; });
-  }
-
-  // Empty if `user` can name `used` from another piece.
-  std::string_view why_bound(std::uint32_t user, std::uint32_t used) const {
-    const symbol& target = symbols_[used];
-    if (source_.traits[used].pinned || source_.traits[user].pinned) return "it is an alias or is unified";
-    if (is(used, symbol_kind::kernel)) return "it is launched from the device";
-    if (is(used, symbol_kind::shared)) return "the layout of shared memory depends on it";
-    if (is(used, symbol_kind::other)) return "it is a texture or surface";
-    if (target.binding == symbol_binding::local) return "it is static";
-    if (target.binding == symbol_binding::common) return "it is common";
-    if (!is(used, symbol_kind::function)) return {};
-    if (target.binding == symbol_binding::strong) return "ptxas fits its callers' registers to it";
-    if (recurses_[used]) return "it is recursive, or calls a function that is";
-    if (is_capped(user)) return "a kernel's launch bounds limit its registers";
-    return uses_shared_[used] ? "the layout of shared memory depends on it" : "";
-  }
-
-  void bind() {
-    std::uint32_t first_constant = UINT32_MAX;
-    std::uint32_t capped_indirect = UINT32_MAX;
-    for (std::uint32_t i = 0; i < count(); ++i) {
-      if (!symbols_[i].defined) continue;
-      for (const std::uint32_t used : symbols_[i].uses) {
-        const std::string_view why = symbols_[used].defined ? why_bound(i, used) : "";
-        if (!why.empty()) join_groups(i, used, why);
-      }
-      if (is(i, symbol_kind::constant)) {
-        if (first_constant == UINT32_MAX) first_constant = i;
-        join_groups(first_constant, i, "the layout of constant memory depends on it");
-      }
-      if (is_capped(i) && source_.traits[i].calls_indirectly) {
-        if (capped_indirect == UINT32_MAX) capped_indirect = i;
-        join_groups(capped_indirect, i, "it calls through a pointer under launch bounds");
-      }
-    }
-    for (std::uint32_t i = 0; capped_indirect != UINT32_MAX && i < count(); ++i) {
-      if (symbols_[i].defined && is(i, symbol_kind::function)) {
-        join_groups(capped_indirect, i, "it may be called through a pointer under launch bounds");
-      }
-    }
-  }
-
-  // ptxas compiles each of its helpers once for a module, within the tightest launch bounds that reach it.
-  void bind_helper_users() {
-    for (std::size_t helper = 0; helper < helper_set().size(); ++helper) {
-      std::vector<std::uint32_t> users;
-      for (std::uint32_t i = 0; i < count(); ++i) {
-        if (source_.traits[i].helpers[helper]) users.push_back(i);
-      }
-      const auto tightest =
-          std::min_element(users.begin(), users.end(), [this](auto x, auto y) { return limits_[x] < limits_[y]; });
-      for (const std::uint32_t user : users) {
-        if (limits_[user] > limits_[*tightest])
-          join_groups(user, *tightest, "its launch bounds limit the routines that ptxas adds for division and roots");
-      }
-    }
-  }
-
-  ptx_cut batch() {
-    std::vector<std::size_t> sizes(count());
-    std::vector<bool> has_code(count());
-    for (const ptx_item& item : source_.items) {
-      if (!item.defines) continue;
-      sizes[group_of(item.symbol)] += item.text.size();
-      if (is_code_symbol(symbols_[item.symbol].kind)) has_code[group_of(item.symbol)] = true;
-    }
+    const compile_cost target = batch_cost_for(std::accumulate(weights.begin(), weights.end(), compile_cost{0}));
+    const auto close = [this](cut_piece& piece) {
+      if (!piece.home.empty()) pieces_.push_back(std::exchange(piece, {}));
+    };
     // In a module that has a function, ptxas may give a kernel that calls nothing the 24 registers of one that calls.
-    std::vector<bool> has_calls(count());
-    for (std::uint32_t i = 0; i < count(); ++i) {
-      if (symbols_[i].defined && involves_calls(source_, i)) has_calls[group_of(i)] = true;
-    }
-
-    // Variables without code, and declared ones that nothing uses, which the linker still checks, open the first batch.
-    struct batch {
-      std::vector<std::uint32_t> symbols;
-      std::size_t size = 0;
-    };
-    std::vector<batch> groups(count());
-    batch without_calls;
-    batch with_calls;
-    for (std::uint32_t i = 0; i < count(); ++i) {
-      const bool is_idle = !symbols_[i].defined && !symbols_[i].used && !is_code_symbol(symbols_[i].kind);
-      batch& home = has_code[group_of(i)] ? groups[group_of(i)] : without_calls;
-      if (symbols_[i].defined || is_idle) home.symbols.push_back(i);
-      home.size += sizes[i];
-    }
-
-    ptx_cut done{{}, {}, std::move(notes_)};
-    const auto close = [&done](batch& piece) {
-      if (piece.symbols.empty()) return;
-      done.pieces.push_back(std::move(piece.symbols));
-      done.sizes.push_back(piece.size);
-      piece = {};
-    };
-    for (std::uint32_t i = 0; i < count(); ++i) {
-      batch& group = groups[i];
-      if (group.size >= piece_bytes) close(group);
-      if (group.symbols.empty()) continue;
-      batch& open = has_calls[i] ? with_calls : without_calls;
-      append(open.symbols, group.symbols);
-      open.size += group.size;
-      // Content-defined chunking, by name and weighted by size: an edit moves at most one boundary.
-      if (hash(name_of(group.symbols)) % piece_bytes < group.size) close(open);
+    cut_piece without_calls;
+    cut_piece with_calls;
+    for (std::size_t i = 0; i < members_.size(); ++i) {
+      const group& one = members_[i];
+      if (!one.has_code) continue;
+      cut_piece alone;
+      const bool is_large = one.size >= piece_bytes || weights[i] >= target;
+      cut_piece& open = is_large ? alone : one.has_calls ? with_calls : without_calls;
+      move_into(open, {one.home, {}, {}, one.size, weights[i]});
+      // Content-defined chunking, by name and weighted by cost.
+      if (is_large || open.cost >= 2 * target || hash(name_of(one)) % target < weights[i]) close(open);
     }
     close(with_calls);
     close(without_calls);
-    // A module with no symbols still gives a piece: the linker needs an input, and ptxas is slow on long comments.
-    done.pieces.resize(std::max<std::size_t>(done.pieces.size(), 1));
-    done.sizes.resize(done.pieces.size());
-    return done;
   }
 
-  std::string_view name_of(const std::vector<std::uint32_t>& group) const {
-    for (const std::uint32_t index : group) {
-      if (is_code_symbol(symbols_[index].kind)) return symbols_[index].name;
+  std::string_view name_of(const group& code) const {
+    const auto is_code = [this](std::uint32_t index) { return is_code_symbol(symbols_[index].kind); };
+    return symbols_[*std::find_if(code.home.begin(), code.home.end(), is_code)].name;
+  }
+
+  // Other inputs may call a visible function of relocatable code, so the first piece that needs it has the original.
+  void add_copies() {
+    std::vector<bool> has_home(symbols_.size(), rules_.whole_program);
+    for (cut_piece& piece : pieces_) {
+      for (const std::uint32_t copy : copies_for(piece.home)) {
+        (has_home[copy] ? piece.copies : piece.home).push_back(copy);
+        has_home[copy] = true;
+        piece.size += sizes_[copy];
+        if (!rules_.whole_program) piece.cost += costs_[copy];
+      }
     }
-    return {};
+  }
+
+  // Calls visit(piece, variable) for each use of a static variable.
+  void for_each_static_use(function_ref<void(std::size_t, std::uint32_t)> visit) const {
+    for (std::size_t i = 0; i < pieces_.size(); ++i) {
+      std::vector<std::uint32_t> users = pieces_[i].home;
+      append(users, pieces_[i].copies);
+      for (const std::uint32_t user : users) {
+        for (const std::uint32_t used : symbols_[user].uses) {
+          if (is_device_variable(symbols_[used].kind) && symbols_[used].binding == symbol_binding::local)
+            visit(i, used);
+        }
+      }
+    }
+  }
+
+  // Static variables that one piece uses go there. The rest get a piece of their own, which the constants of a whole
+  // program need in any case.
+  void place_variables() {
+    std::vector<std::set<std::size_t>> users(members_.size());
+    for_each_static_use(
+        [&](std::size_t piece, std::uint32_t variable) { users[groups_.group_of(variable)].insert(piece); });
+    const auto is_constant = [this](std::uint32_t index) { return symbols_[index].kind == symbol_kind::constant; };
+    cut_piece data;
+    for (std::size_t i = 0; i < members_.size(); ++i) {
+      if (members_[i].has_code) continue;
+      const bool is_private = users[i].size() == 1 && !(rules_.whole_program && any_of(members_[i].home, is_constant));
+      move_into(is_private ? pieces_[*users[i].begin()] : data, members_[i]);
+    }
+    has_data_piece_ = !data.home.empty();
+    // A module with no symbols still gives a piece: the linker needs an input, and ptxas is slow on long comments.
+    if (has_data_piece_ || pieces_.empty()) pieces_.insert(pieces_.begin(), std::move(data));
+  }
+
+  std::vector<bool> find_promoted() const {
+    std::vector<std::size_t> homes(symbols_.size());
+    std::vector<bool> promoted(symbols_.size());
+    for (std::size_t i = 0; i < pieces_.size(); ++i) {
+      for (const std::uint32_t index : pieces_[i].home) {
+        homes[index] = i;
+        promoted[index] = rules_.whole_program && has_data_piece_ && i == 0;
+      }
+    }
+    for_each_static_use([&](std::size_t piece, std::uint32_t variable) {
+      if (homes[variable] != piece) promoted[variable] = true;
+    });
+    return promoted;
   }
 
   const ptx_module& source_;
+  const cut_rules& rules_;
   const std::vector<symbol_table::node>& symbols_;
-  std::vector<std::uint32_t> groups_;  // union-find
-  std::vector<bool> kernels_;          // whether a group has a kernel
-  std::vector<unsigned> limits_;
-  std::vector<bool> recurses_;
-  std::vector<bool> uses_shared_;
-  std::vector<std::string> notes_;
+  std::vector<compile_cost> costs_;
+  std::vector<std::size_t> sizes_;
+  ptx_groups groups_;
+  std::vector<group> members_;  // at the index of a group's first symbol
+  std::vector<cut_piece> pieces_;
+  bool has_data_piece_ = false;
 };
 
 }  // namespace detail

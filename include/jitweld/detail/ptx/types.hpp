@@ -18,6 +18,7 @@ namespace detail {
 struct ptx_type {
   std::uint64_t element = 0;  // bytes
   std::uint64_t count = 1;
+  std::uint64_t alignment = 0;  // 0 if none is given
   unsigned dimensions = 0;
   bool is_float = false;
   bool is_opaque = false;
@@ -46,7 +47,9 @@ inline std::string_view read_type_and_name(ptx_lexer& tokens, ptx_type& type) {
   for (; starts_with(word, "."); word = tokens.next()) {
     const std::uint64_t bits = leading_number(word.substr(std::min<std::size_t>(2, word.size()))).value_or(0);
     if (word == ".align") {
-      if (!leading_number(tokens.next())) return {};
+      const std::string_view number = tokens.next();
+      if (!leading_number(number)) return {};
+      type.alignment = ptx_number(number);
     } else if (word == ".attribute") {
       if (!skip_parentheses(tokens)) return {};
     } else if (ends_with(word, "ref")) {

@@ -49,6 +49,9 @@ class source_compiler {
     source_compiler compiler(request);
     if (auto ready = compiler.read_text(); !ready) return ready.error();
     result<nvrtc_output> made = compiler.run_cached();
+    if (request.is_whole_program && needs_another_try(made)) {
+      return compile({request.config, request.options, request.source, request.name, request.target, code_kind::ptx});
+    }
     if (!made) return made.error();
     input code{request.output, request.name, made->code, {}, request.source.needed_libraries, request.source.hooks};
     // The link needs these of LTO-IR, which does not record them.
@@ -72,6 +75,14 @@ class source_compiler {
     append(all_.flags, shared.flags);
   }
 
+  // It launches a kernel or names an extern variable; or ptxas refused it, whose reasons NVRTC does not always pass on.
+  static bool needs_another_try(const result<nvrtc_output>& made) {
+    if (made) return contains(made->log, "#20044-D");
+    const std::string& log = made.error().log();
+    return contains(log, "kernel launch") || contains(log, "separate compilation") || contains(log, "ptxas ") ||
+           contains(log, "#20044-D");
+  }
+
   static result<bytes> c_text(std::string_view name, const bytes& saved) {
     const result<bytes> text = decode_text(name, saved);
     if (!text) return text.error();
@@ -80,7 +91,8 @@ class source_compiler {
   }
 
   result<void> read_text() {
-    if (auto good = check_nvrtc_flags(all_.flags, request_.output); !good) return good;
+    if (auto good = check_nvrtc_flags(all_.flags, request_.is_whole_program ? code_kind::ptx : request_.output); !good)
+      return good;
     if (!nvrtc_.version) return error(error_kind::tool_missing, nvrtc_.missing);
     result<bytes> text = c_text(request_.name, request_.source.content);
     if (!text) return text.error();
@@ -102,7 +114,8 @@ class source_compiler {
     const link_options& options = request_.options;
     const bool to_cubin = request_.output == code_kind::cubin;
     const std::string target = to_string(request_.target);
-    std::vector<std::string> flags{"-rdc=true", "-arch=" + (to_cubin ? target : "compute" + target.substr(2))};
+    std::vector<std::string> flags{"-arch=" + (to_cubin ? target : "compute" + target.substr(2))};
+    add_if(flags, !request_.is_whole_program, "-rdc=true");
     add_if(flags, *nvrtc_.version >= cuda(12, 9), "--no-cache");  // its cache initialises the driver
     add_if(flags, request_.output == code_kind::ltoir, "-dlto");
     add_if(flags, options.debug, "-G");
@@ -117,6 +130,7 @@ class source_compiler {
     if (to_cubin) {
       if (options.max_registers != 0) flags.push_back(cat({"--maxrregcount=", options.max_registers}));
       add_if(flags, !options.optimize, "-Xptxas=-O0");
+      add_if(flags, request_.is_whole_program, "-Xptxas=-v");  // the only source of the spill counts
       for (const std::string& flag : options.ptxas_flags) flags.push_back("-Xptxas=" + flag);
     }
     for (const std::string& define : all_.defines) flags.push_back("-D" + define);

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <mutex>
 #include <numeric>
@@ -31,6 +32,7 @@ struct erased_compiler {
 struct compiled_pieces {
   std::vector<link_unit> units;
   link_output logs;
+  bool has_parts = false;  // some unit is a part of a module
 };
 
 inline void append_logs(link_output& to, const link_output& more) {
@@ -51,9 +53,7 @@ inline void decode(decoder& in, compiled_piece& made) { made = {{in.blob(), in.t
 class piece_compiler {
  public:
   piece_compiler(const link_job& job, const erased_compiler& compiler)
-      : job_(job), compiler_(compiler), flags_(ptxas_flags_for(job)), writers_(job.units.size()) {
-    flags_.emplace_back("-c");
-  }
+      : job_(job), compiler_(compiler), writers_(job.units.size()) {}
 
   std::string name_of(const piece& one) const {
     const std::string& first = job_.units[one.units[0]].name;
@@ -68,14 +68,17 @@ class piece_compiler {
     // What could not be cut is left to ptxas's own threads, which work on one function each.
     const bool threaded =
         one.suits_threads && one.size >= threaded_ptx_bytes && compiler_.has_threads && !sets_threads(job_.options);
+    std::vector<std::string> flags = ptxas_flags_for(job_);
+    add_if(flags, !is_whole_program(job_), "-c");
+    add_if(flags, is_whole_program(job_) && one.part != nullptr, "-ewp");
     cache_key key;
     if (!compiler_.identity.empty() && !reaches_outside(job_.options.ptxas_flags)) {
-      key = {encoder().text("piece").text(compiler_.identity).texts(flags_).flag(threaded).take(), {text}};
+      key = {encoder().text("piece").text(compiler_.identity).texts(flags).flag(threaded).take(), {text}};
     }
     const auto make = [&] {
       return in_slot(job_.config, job_.options.cancel, [&] {
-        return timed(job_.config.record, link_step::compile_piece, name,
-                     [&] { return run_compiler(name, text, threaded); });
+        return timed(job_.config.record, {link_step::compile_piece, name, {}, {}, text.size(), kernels_of(one)},
+                     [&] { return run_compiler({job_, name, text.view(), flags}, threaded); });
       });
     };
     result<compiled_piece> made = cached<compiled_piece>({job_.config, key, job_.options.cancel, name}, make);
@@ -86,7 +89,7 @@ class piece_compiler {
       if (note.line != 0) note.line = source_line(written.runs, unit.content.view(), note.line);
     }
     for (std::string* log : {&made->info_log, &made->error_log}) {
-      if (one.symbols) *log = with_source_lines(*log, written.runs, unit.content.view());
+      if (one.part != nullptr) *log = with_source_lines(*log, written.runs, unit.content.view());
       append(made->warnings, parse_log(tool::ptxas, *log, name));
     }
     return link_output(std::move(*made));
@@ -100,17 +103,31 @@ class piece_compiler {
       for (const std::size_t position : one.units) modules.push_back(job_.units[position].parsed.get());
       return {ptx_piece_writer::write_together(modules), {}};
     }
-    if (!one.symbols) return {};
+    if (one.part == nullptr) return {};
     const lazy<ptx_piece_writer>& shared = writers_[one.units[0]];
     const std::shared_ptr<const ptx_piece_writer> known = shared.get();
-    return (known ? known : shared.set(share(ptx_piece_writer(*job_.units[one.units[0]].parsed))))->write(*one.symbols);
+    return (known ? known
+                  : shared.set(share(ptx_piece_writer(*job_.units[one.units[0]].parsed, *one.cut, one.units[0]))))
+        ->write(*one.part);
   }
 
-  result<compiled_piece> run_compiler(const std::string& name, const bytes& text, bool threaded) const {
-    compile_job work{job_, name, text.view(), flags_};
+  // Empty unless it is a part of a module.
+  std::vector<std::string> kernels_of(const piece& one) const {
+    std::vector<std::string> kernels;
+    if (one.part == nullptr) return kernels;
+    for (const std::uint32_t index : one.part->home) {
+      const symbol& member = job_.units[one.units[0]].parsed->table.symbols[index];
+      add_if(kernels, member.kind == symbol_kind::kernel, member.name);
+    }
+    return kernels;
+  }
+
+  result<compiled_piece> run_compiler(const compile_job& plain, bool threaded) const {
+    const std::string& name = plain.name;
+    compile_job work = plain;
     if (threaded) work.flags.push_back(threads_flag(job_.config));
     result<link_output> made = compiler_.compile(work);
-    if (made && threaded && has_helpers(made->code)) made = compiler_.compile({job_, name, text.view(), flags_});
+    if (made && threaded && has_helpers(made->code)) made = compiler_.compile(plain);
     if (!made) return made.error();
     if (auto whole = read_elf("the cubin made of " + name, made->code.view()); !whole)
       return error(error_kind::compile_failed, whole.error().message());
@@ -123,19 +140,18 @@ class piece_compiler {
 
   const link_job& job_;
   const erased_compiler& compiler_;
-  std::vector<std::string> flags_;
   std::vector<lazy<ptx_piece_writer>> writers_;  // for each unit
 };
 
 using piece_outcomes = std::vector<std::optional<result<link_output>>>;
 
-// The largest start first. After a failure only earlier units go on, so the first faulty input is the one reported.
+// The slowest start first. After a failure only earlier units go on, so the first faulty input is the one reported.
 inline result<piece_outcomes> compile_in_parallel(const link_job& job, const std::vector<piece>& pieces,
                                                   const piece_compiler& compiler) {
   std::vector<std::size_t> order(pieces.size());
   std::iota(order.begin(), order.end(), 0);
   std::stable_sort(order.begin(), order.end(),
-                   [&pieces](std::size_t x, std::size_t y) { return pieces[x].size > pieces[y].size; });
+                   [&pieces](std::size_t x, std::size_t y) { return pieces[x].cost() > pieces[y].cost(); });
   piece_outcomes outcomes(pieces.size());
   std::atomic<std::size_t> first_failed{npos};
   std::mutex progress;
@@ -166,13 +182,14 @@ inline result<void> collect(const link_job& job, const piece_compiler& compiler,
   bool needs_whole = false;
   for (std::size_t i = first; i < last && !needs_whole; ++i) {
     const result<link_output>& made = outcomes[i] ? *outcomes[i] : outcomes[i].emplace(compiler.compile(pieces[i]));
-    const bool is_whole = !is_batch && !pieces[i].symbols;
+    const bool is_whole = !is_batch && pieces[i].part == nullptr;
     if (!made && (is_whole || made.error().diagnostics().empty())) return made.error();
     needs_whole = !made || (is_batch && !made->warnings.empty());
   }
   for (std::size_t i = first; i < last && !needs_whole; ++i) add(compiler.name_of(pieces[i]), **outcomes[i]);
+  into.has_parts |= !needs_whole && pieces[first].part != nullptr;
   for (const std::size_t position : needs_whole ? pieces[first].units : std::vector<std::size_t>()) {
-    const result<link_output> made = compiler.compile({{position}, {}, 0, false});
+    const result<link_output> made = compiler.compile({{position}});
     if (!made) return made.error();
     add(job.units[position].name, *made);
     if (!is_batch)

@@ -70,7 +70,7 @@ inline link_failure diagnose(const error& failure, const symbol_graph& graph, un
 
 inline std::variant<link_output, link_failure> final_link(const route& chosen, const program& linked) {
   const link_job& job = linked.job;
-  if (chosen.compiles()) job.config.events({event_kind::compile_started, job.options.name});
+  if (!chosen.is_pass_through && chosen.compiles()) job.config.events({event_kind::compile_started, job.options.name});
   result<link_output> output = chosen.backend->link(job);
   end_stage(job.config.record, link_step::final_link);
   // nvJitLink and the driver can report success over an error in the log.

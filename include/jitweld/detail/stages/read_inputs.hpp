@@ -3,12 +3,13 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <unordered_map>
 #include <utility>
 #include <vector>
 
-#include "jitweld/detail/context.hpp"
+#include "jitweld/detail/codegen.hpp"
 #include "jitweld/detail/formats/select.hpp"
 #include "jitweld/detail/source/float_flags.hpp"
 #include "jitweld/detail/support/scheduler.hpp"
@@ -98,6 +99,8 @@ inline result<void> compile_sources(link_context& context, const link_request& r
   if (sources.empty()) return {};
   const link_options& options = request.options;
   const bool uses_lto = prefers_ltoir && can_link_ltoir(context);
+  const std::optional<code_kind> lone_form =
+      inputs.size() == 1 && !prefers_ltoir ? whole_program_form(context, request, *inputs[0].code) : std::nullopt;
   std::vector<source_product> made(sources.size());
   const auto compile_one = [&](std::size_t i) -> result<void> {
     if (is_cancelled(options.cancel)) return cancelled_error();
@@ -109,7 +112,8 @@ inline result<void> compile_sources(link_context& context, const link_request& r
         !options.ftz.value_or(false);
     const code_kind output = uses_lto && (asks_for_lto(options) || !has_own_ftz) ? code_kind::ltoir : code_kind::ptx;
     result<source_product> one =
-        context.linker.compile_source({context.config, options, code, sources[i]->name, request.target, output});
+        context.linker.compile_source({context.config, options, code, sources[i]->name, request.target,
+                                       lone_form.value_or(output), lone_form.has_value()});
     if (!one) return one.error();
     made[i] = std::move(*one);
     return {};

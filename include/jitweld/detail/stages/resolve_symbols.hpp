@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "jitweld/detail/codegen.hpp"
 #include "jitweld/detail/parsed_units.hpp"
 #include "jitweld/detail/ptx/prune.hpp"
 #include "jitweld/detail/runtime_libraries.hpp"
@@ -26,6 +27,14 @@ struct program {
   std::unordered_set<std::string_view> hidden_kernels;  // the device runtime's
   external_names external;
   std::optional<error> undefined;  // set if it cannot be linked without more inputs
+  std::string codegen_note = {};
+
+  std::vector<std::string> notes(const route& chosen) const {
+    std::vector<std::string> all;
+    add_if(all, !codegen_note.empty(), codegen_note);
+    append(all, chosen.backend->describe(job));
+    return all;
+  }
 };
 
 inline result<void> check_wanted(const std::vector<std::string>& wanted, const std::vector<std::string>& present) {
@@ -125,6 +134,7 @@ inline result<program> resolve_symbols(const link_context& context, const route&
   }
   if (!linked->undefined && !wanted.empty()) prune_unwanted_kernels(*linked);
   if (!linked->undefined) discard_weak_copies(*linked);
+  linked->codegen_note = settle_codegen(chosen, linked->job);
   end_stage(context.config.record, link_step::resolve_symbols);
   return linked;
 }

@@ -6,9 +6,11 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
+#include "jitweld/detail/codegen.hpp"
 #include "jitweld/detail/exports.hpp"
 #include "jitweld/detail/formats/select.hpp"
 #include "jitweld/detail/option_table.hpp"
@@ -19,7 +21,7 @@ namespace detail {
 
 // Returns a lone non-relocatable cubin as it is.
 struct pass_through_backend final : erased_backend {
-  pass_through_backend() : erased_backend("pass-through", {code_kind::cubin}) {}
+  explicit pass_through_backend(std::string_view called) : erased_backend(called, {code_kind::cubin}) {}
   verdict serve(const environment& /*env*/, const needs& /*link*/) const override { return {}; }
   result<link_output> link(const link_job& job) const override {
     return link_output{job.units[0].content.owned(), {}, {}, {}};
@@ -118,6 +120,9 @@ class route_finder {
 
   result<route> asked(const std::shared_ptr<const erased_backend>& backend, result<route> tried) const {
     if (!tried) return tried;
+    const result<std::optional<codegen_mode>> codegen = codegen_needed(request_.options, *tried);
+    if (!codegen) return codegen.error();
+    tried->link.codegen = *codegen;
     const result<machine::answer> answer = context_.found.ask(*backend, tried->link);
     if (!answer) return answer.error();
     tried->backend = backend;
@@ -130,6 +135,8 @@ class route_finder {
       if (decided && !backend->kinds.has(kind))
         decided = {reason::kind_refused, decided.who, decided.version, to_string(kind)};
     }
+    if (decided && *codegen == codegen_mode::whole_program && !backend->makes_whole_programs())
+      decided = {reason::option_refused, decided.who, decided.version, "codegen"};
     if (decided && backend->is_shortcut && context_.excluded.shortcuts)
       decided = {reason::passed_over, decided.who, decided.version, "its programs could not be run"};
     if (decided && decided.version > newest_known_release &&
@@ -147,8 +154,9 @@ class route_finder {
 };
 
 inline result<route> pass_through(const link_context& context, route plain) {
-  plain.backend = std::make_shared<pass_through_backend>();
   plain.is_pass_through = true;
+  plain.backend = std::make_shared<pass_through_backend>(plain.is_nvrtc_alone() ? "nvrtc" : "pass-through");
+  if (plain.is_nvrtc_alone()) plain.answer = {reason::none, tool::nvrtc, plain.link.newest_cubin};
   const result<environment> env = context.found.probed(context.found.installed(plain.backend.get()));
   if (!env) return env.error();
   if (env->driver && major_of(plain.link.newest_cubin) > major_of(*env->driver)) {
@@ -239,6 +247,7 @@ inline result<route> select_route(link_context& context, const link_request& req
                 {"PTX output needs LTO-IR from every input, and ", one.unit->name, " gives ", entry_text(one.code),
                  ". Build it with -dlto, or leave it out with the option lto_only (--lto-only)."});
   }
+  if (!chosen->link.codegen || !chosen->backend->makes_whole_programs()) options.codegen = codegen_mode::relocatable;
   chosen->options = std::move(options);
   end_stage(context.config.record, link_step::select_route);
   return chosen;

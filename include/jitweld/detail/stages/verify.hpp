@@ -160,7 +160,7 @@ inline result<verified_link> verify(const route& chosen, const program& linked, 
   report_unchecked(linked, product);
   report_unknown_variables(linked, product);
   add_spills(product.info_log, product.kernels);
-  product.notes = chosen.backend->describe(linked.job);
+  product.notes = linked.notes(chosen);
   end_stage(linked.job.config.record, link_step::verify);
   return made;
 }

@@ -7,6 +7,7 @@
 #include <mutex>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "jitweld/api/link_plan.hpp"
@@ -28,10 +29,12 @@ class link_record {
     stage_start_ = now;
   }
 
-  void end_step(link_step step, std::string_view subject, clock::time_point began) {
+  void end_step(timed_step step, clock::time_point began) {
     const clock::time_point now = clock::now();
     const std::lock_guard<std::mutex> lock(mutex_);
-    steps_.push_back({step, std::string(subject), began - start_, now - began});
+    step.start = began - start_;
+    step.duration = now - began;
+    steps_.push_back(std::move(step));
   }
 
   std::vector<timed_step> steps() const {
@@ -59,11 +62,16 @@ inline void end_stage(const record_ptr& record, link_step stage) {
 }
 
 template <class Work>
-auto timed(const record_ptr& record, link_step step, std::string_view subject, const Work& work) {
+auto timed(const record_ptr& record, timed_step step, const Work& work) {
   const link_record::clock::time_point began = link_record::clock::now();
   auto outcome = work();
-  if (record) record->end_step(step, subject, began);
+  if (record) record->end_step(std::move(step), began);
   return outcome;
+}
+
+template <class Work>
+auto timed(const record_ptr& record, link_step step, std::string_view subject, const Work& work) {
+  return timed(record, {step, std::string(subject)}, work);
 }
 
 }  // namespace detail

@@ -33,6 +33,8 @@ inline bool driver_supplies(std::string_view name) {
          name == "__profile";
 }
 
+inline bool is_dynamic_shared(const symbol& one) { return one.kind == symbol_kind::shared && one.size == 0; }
+
 inline bool is_driver_function(const symbol& one) {
   return !one.defined && one.binding == symbol_binding::strong && is_code_symbol(one.kind) && driver_supplies(one.name);
 }
@@ -163,9 +165,8 @@ class symbol_graph {
   }
 
   bool is_unresolved(const symbol& one) const {
-    const bool is_dynamic_shared = one.kind == symbol_kind::shared && one.size == 0;
-    return !one.defined && one.binding == symbol_binding::strong && !is_dynamic_shared && !driver_supplies(one.name) &&
-           definitions_of(one.name) == nullptr;
+    return !one.defined && one.binding == symbol_binding::strong && !is_dynamic_shared(one) &&
+           !driver_supplies(one.name) && definitions_of(one.name) == nullptr;
   }
 
   result<void> compare(place here, place there) const {

@@ -67,6 +67,8 @@ inline diagnostic parse_log_line(tool writer, std::string_view line, std::string
 inline std::vector<diagnostic> parse_log(tool writer, std::string_view log, std::string_view input) {
   std::vector<diagnostic> notes;
   for (const std::string_view line : split(log, '\n')) {
+    if (starts_with(line, "ptxas info") && contains(line, "'setmaxnreg' ignored"))
+      notes.push_back({severity::warning, std::string(input), 0, std::string(after(line, "Performance Loss: "))});
     if (starts_with(line, "ptxas info") || starts_with(line, "ptxas  ")) continue;
     diagnostic note = parse_log_line(writer, line, input);
     if (!note.message.empty() && !contains(note.message, "aborted due to errors")) notes.push_back(std::move(note));

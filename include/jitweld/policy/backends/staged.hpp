@@ -1,19 +1,22 @@
 // Compiles PTX in parallel, piece by piece, then links the cubins.
 #pragma once
 
-#include <cstddef>
 #include <string>
 #include <string_view>
-#include <utility>
+#include <type_traits>
 #include <vector>
 
-#include "jitweld/detail/parsed_units.hpp"
-#include "jitweld/detail/stages/compile_pieces.hpp"
-#include "jitweld/detail/symbols/inlined_names.hpp"
-#include "jitweld/detail/symbols/link_check.hpp"
+#include "jitweld/detail/staged_link.hpp"
 #include "jitweld/policy/contracts.hpp"
 
 JITWELD_BEGIN
+
+struct driver_backend;
+struct nvjitlink_backend;
+struct nvlink_backend;
+struct ptxas_compiler;
+struct ptxcompiler;
+
 namespace detail {
 
 using serve_function = verdict (*)(const environment&, const needs&);
@@ -23,6 +26,7 @@ constexpr verdict serve_staged(serve_function compiler, serve_function linker, c
   needs cubins = link;
   cubins.newest_ptx = {};
   cubins.ptxas_option = {};
+  cubins.codegen = {};
   if (!link.kinds.has(code_kind::ptx)) return linker(env, cubins);
 
   needs text;
@@ -40,50 +44,6 @@ constexpr verdict serve_staged(serve_function compiler, serve_function linker, c
   return linking.why == reason::none ? compiling : linking;
 }
 
-// The pieces tell more than the PTX that they came from: their shared memory, and their line tables.
-inline result<bytes> checked_against_pieces(const bytes& code, const link_job& cubins) {
-  const result<linked_cubin> linked = read_linked_cubin({}, code.view());
-  if (!linked) return code;  // the link's own check reports it
-  std::vector<symbol_table> tables(cubins.units.size());
-  std::vector<named_table> inputs;
-  for (std::size_t i = 0; i < tables.size(); ++i) {
-    const link_unit& unit = cubins.units[i];
-    if (unit.kind != code_kind::cubin) continue;
-    result<symbol_table> table = read_cubin_symbols(unit.name, unit.content.view());
-    if (!table) return table.error();
-    tables[i] = std::move(*table);
-    inputs.push_back({unit.name, &tables[i]});
-  }
-  if (auto right = link_check::run(*linked, inputs); !right) return right.error();
-  return with_inlined_names_mended(code, linked->file, cubins.units);
-}
-
-inline result<link_output> link_staged(const link_job& given, const erased_compiler& compiler,
-                                       function_ref<result<link_output>(const link_job&)> link) {
-  const result<link_job> job = with_parsed_units(given);
-  if (!job) return job.error();
-  const partition parts = split_ptx(*job);
-  end_stage(job->config.record, link_step::split_ptx);
-  result<compiled_pieces> compiled = compile_pieces(*job, parts.pieces, compiler);
-  if (!compiled) return compiled.error();
-  end_stage(job->config.record, link_step::compile_pieces);
-  if (is_cancelled(job->options.cancel)) return cancelled_error();
-
-  const link_job cubins{job->config, job->options, job->target, job->lto, std::move(compiled->units)};
-  const result<link_output> output = link(cubins);
-  if (!output) return output.error();
-  const result<bytes> code = checked_against_pieces(output->code, cubins);
-  if (!code) return code.error();
-  compiled->logs.code = *code;
-  append_logs(compiled->logs, *output);
-  return std::move(compiled->logs);
-}
-
-inline std::vector<std::string> describe_staged(const link_job& given) {
-  const result<link_job> job = with_parsed_units(given);
-  return job ? split_ptx(*job).notes : std::vector<std::string>();
-}
-
 }  // namespace detail
 
 template <class Compiler, class Linker>
@@ -98,6 +58,10 @@ struct staged {
 
  private:
   static constexpr detail::fixed_name full_name_{"staged<", Compiler::name, ", ", Linker::name, ">"};
+  static constexpr bool has_shipped_tools_ =
+      (std::is_same_v<Compiler, ptxas_compiler> || std::is_same_v<Compiler, ptxcompiler>) &&
+      (std::is_same_v<Linker, nvjitlink_backend> || std::is_same_v<Linker, nvlink_backend> ||
+       std::is_same_v<Linker, driver_backend>);
 
  public:
   static constexpr std::string_view name = full_name_.view();
@@ -118,16 +82,38 @@ struct staged {
     return first.empty() || second.empty() ? "" : detail::encoder().text(first).text(second).take();
   }
 
-  std::vector<std::string> describe(const link_job& job) const { return detail::describe_staged(job); }
+  std::vector<std::string> describe(const link_job& job) const {
+    const bool is_whole = has_shipped_tools_ && job.units.size() == 1;
+    return detail::describe_staged(is_whole ? job : detail::as_relocatable(job), abilities(compiler_version(job)));
+  }
 
-  result<link_output> link(const link_job& job) const {
+  result<link_output> link(const link_job& job) const { return run(detail::as_relocatable(job)); }
+
+  // A user's own compiler or linker was written for relocatable code, and gets no other.
+  template <bool Shipped = has_shipped_tools_, std::enable_if_t<Shipped, int> = 0>
+  result<link_output> link_whole_program(const link_job& job) const {
+    return run(job.units.size() == 1 ? job : detail::as_relocatable(job));
+  }
+
+ private:
+  cuda_version compiler_version(const link_job& job) const {
     environment env;
     detail::detect_with(compiler, job.config.toolchain, env);
+    return Compiler::serve(env, {}).version;
+  }
+
+  static detail::split_abilities abilities(cuda_version version) {
+    return {std::is_same_v<Linker, nvjitlink_backend>, version >= detail::first_extensible_ptxas};
+  }
+
+  result<link_output> run(const link_job& job) const {
+    const cuda_version version = compiler_version(job);
     const std::string build = job.config.cache.enabled() ? detail::identity_of(compiler, job.config) : "";
     const auto compile = [this](const compile_job& work) { return compiler.compile(work); };
     const detail::erased_compiler erased{build.empty() ? "" : detail::cat({Compiler::name, " ", build}),
-                                         Compiler::serve(env, {}).version >= detail::first_threaded_ptxas, compile};
-    return detail::link_staged(job, erased, [this](const link_job& cubins) { return linker.link(cubins); });
+                                         version >= detail::first_threaded_ptxas, compile};
+    return detail::link_staged(job, abilities(version), erased,
+                               [this](const link_job& cubins) { return linker.link(cubins); });
   }
 };
 

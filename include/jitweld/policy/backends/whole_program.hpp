@@ -26,13 +26,16 @@ struct whole_program {
   static constexpr kind_set kinds = {code_kind::ptx};
 
   static constexpr verdict serve(const environment& env, const needs& link) {
+    const std::string_view codegen = link.codegen == codegen_mode::relocatable ? "codegen" : "";
     const verdict answer =
-        detail::without_options(Compiler::serve(env, link), {link.linker_option, link.nvjitlink_option});
+        detail::without_options(Compiler::serve(env, link), {link.linker_option, link.nvjitlink_option, codegen});
     return answer && link.inputs > 1 ? verdict{reason::several_inputs, answer.who, answer.version} : answer;
   }
 
   void detect(const toolchain& tools, environment& env) const { detail::detect_with(compiler, tools, env); }
   std::string identity(const linker_config& config) const { return detail::identity_of(compiler, config); }
+
+  result<link_output> link_whole_program(const link_job& job) const { return link(job); }
 
   result<link_output> link(const link_job& given) const {
     const result<link_job> job = detail::with_parsed_units(given);

@@ -1,0 +1,122 @@
+// Choosing between whole-program and relocatable code, for a lone PTX or source.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "jitweld/detail/context.hpp"
+#include "jitweld/detail/option_table.hpp"
+#include "jitweld/detail/ptx/whole_program.hpp"
+
+JITWELD_BEGIN
+namespace detail {
+
+// An option in use that only a linker can honour; empty if none.
+inline std::string_view option_for_linker(const link_options& options) {
+  for (const option_row& row : option_table) {
+    const bool is_linkers = row.only_with == &needs::linker_option || row.only_with == &needs::nvjitlink_option;
+    if (is_linkers && row.is_set(options)) return row.name;
+  }
+  return {};
+}
+
+// The needs::codegen of a link. LTO compiles its result as a whole program in any case.
+inline result<std::optional<codegen_mode>> codegen_needed(const link_options& options, const route& tried) {
+  const bool is_lone_ptx = tried.units.size() == 1 && tried.units[0].kind() == code_kind::ptx;
+  const std::string_view option = option_for_linker(options);
+  if (is_lone_ptx && option.empty()) return std::optional(options.codegen);
+  if (options.codegen != codegen_mode::whole_program || tried.uses_lto()) return std::optional<codegen_mode>();
+  const std::string cause = is_lone_ptx              ? cat({"the option ", option, " needs a linker"})
+                            : tried.units.size() > 1 ? cat({"this link has ", tried.units.size(), " inputs"})
+                                                     : tried.units[0].unit->name + " is already compiled";
+  return fail(error_kind::bad_option, {"the option codegen asks for whole-program code, which takes one self-contained "
+                                       "PTX or source, but ",
+                                       cause, ". Leave the option out, or use LTO."});
+}
+
+// Whether the first route that would take a lone PTX makes whole-program code.
+inline bool has_whole_program_route(const link_context& context, const link_request& request) {
+  needs link;
+  link.kinds = {code_kind::ptx};
+  link.target = request.target;
+  link.codegen = request.options.codegen;
+  for (const auto& backend : context.linker.backends) {
+    if (link.codegen == codegen_mode::whole_program && !backend->makes_whole_programs()) continue;
+    const result<machine::answer> answer = context.found.ask(*backend, link);
+    if (answer && answer->decided) return backend->makes_whole_programs();
+  }
+  return false;
+}
+
+// Only its text can tell before it is compiled. A wrong guess costs time alone.
+inline bool seems_to_have_one_kernel(const input& source, const link_options& options) {
+  const std::string text = replace_all(source.content.view(), "\\\n", "");
+  std::size_t kernels = 0;
+  for (const std::string_view line : split(text, '\n')) {
+    const bool is_directive = starts_with(trim(line), "#");
+    if (is_directive && (contains(line, "__global__") || (contains(line, "include") && contains(line, "\""))))
+      return false;
+    for (std::string_view rest = line; contains(rest, "__global__"); rest = after(rest, "__global__")) ++kernels;
+  }
+  return std::max(kernels, source.source.name_expressions.size() + options.source.name_expressions.size()) == 1;
+}
+
+// Without -rdc, NVRTC takes an extern variable for a definition, and says so only in warning 20044.
+inline bool may_need_linker(const input& source, const link_options& options) {
+  const std::string flags = cat({" ", join(source.source.flags, " "), " ", join(options.source.flags, " "), " "});
+  const auto is_flagged = [&flags](std::string_view word) { return contains(flags, word); };
+  const std::string_view words[] = {
+      "-rdc", "relocatable-device-code",  " -dc ", "-device-c",        " -dw ", "-device-w",
+      "-ewp", "extensible-whole-program", " -w ",  "disable-warnings", "20044"};
+  return any_of(words, is_flagged) || !source.needed_libraries.empty() || contains(source.content.view(), "<<<") ||
+         contains(source.content.view(), "20044");
+}
+
+// What the only input of a link is compiled to as a whole program: a finished cubin, or PTX that may be cut. Unset if
+// it must be relocatable. It is compiled once, before it is known whether it calls a runtime library.
+inline std::optional<code_kind> whole_program_form(const link_context& context, const link_request& request,
+                                                   const input& source) {
+  const link_options& options = request.options;
+  if (options.codegen == codegen_mode::relocatable || !option_for_linker(options).empty() ||
+      !request.inputs.unopened().empty() || may_need_linker(source, options)) {
+    return std::nullopt;
+  }
+  // A route that was asked for, or built into the linker, must get the job.
+  const environment& settings = context.found.settings;
+  const bool may_skip_routes = context.linker.backends.front()->is_shortcut && !context.linker.is_fixed &&
+                               settings.backend.empty() && settings.mvc != mvc_mode::off && !options.lower_ptx &&
+                               options.kernels.empty();
+  const bool gains_from_cut = options.codegen == codegen_mode::automatic && !seems_to_have_one_kernel(source, options);
+  if (may_skip_routes && !gains_from_cut) return code_kind::cubin;
+  if (has_whole_program_route(context, request)) return code_kind::ptx;
+  return may_skip_routes ? std::optional(code_kind::cubin) : std::nullopt;
+}
+
+// Settles the job's option codegen, now that its PTX is parsed. Returns the note for the plan; empty if there was no
+// choice.
+inline std::string settle_codegen(const route& chosen, link_job& job) {
+  if (!chosen.link.codegen) return {};
+  const link_unit& unit = job.units[0];
+  const auto relocatable = [&](std::string_view why) {
+    job.options.codegen = codegen_mode::relocatable;
+    return cat({unit.name, ": relocatable code, ", why});
+  };
+  if (chosen.link.codegen == codegen_mode::relocatable) return relocatable("as the option codegen asks");
+  if (!chosen.backend->makes_whole_programs()) {
+    return relocatable(
+        cat({"which can be slower. Whole-program code needs a staged route, with ptxas ", chosen.answer.version,
+             " (the package nvidia-cuda-nvcc of pip, or cuda-nvcc-tools of conda)"}));
+  }
+  if (job.options.codegen == codegen_mode::automatic && chosen.has_linker()) {
+    if (const std::string why = why_not_self_contained(*unit.parsed); !why.empty()) return relocatable("as " + why);
+    if (!job.options.kernels.empty()) return relocatable("as only a linker can leave out its other kernels");
+  }
+  return unit.name + ": whole-program code";
+}
+
+}  // namespace detail
+
+JITWELD_END

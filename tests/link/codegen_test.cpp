@@ -1,0 +1,167 @@
+// Whole-program code: when a link makes it, and that it is the code of ptxas or NVRTC.
+#include "jitweld/api/inspect.hpp"
+#include "tests/support/reference.hpp"
+
+namespace test::link_codegen_test {
+
+using jw::codegen_mode;
+
+constexpr const char* ratio = "extern \"C\" __global__ void ratio(float* p) { p[threadIdx.x] /= p[threadIdx.x + 32]; }";
+
+jw::link_options with(codegen_mode mode, jw::arch target = jw::sm(90)) {
+  jw::link_options options(target);
+  options.codegen = mode;
+  return options;
+}
+
+jw::ptx whole_ptx(const std::string& source) {
+  return {"m.ptx", inflated(direct_nvrtc(source, jw::code_kind::ptx, {"-arch=compute_90"}).view())};
+}
+
+// Kernels k0 to k3 share a string, a table, a static variable and constants. Kernel k4 names no variable.
+std::string sharing_source(int edit = 0) {
+  std::string source = R"(
+__constant__ char first[3] = {1, 2, 3};
+__constant__ double second = 2.5;
+static __constant__ int third[5] = {4, 5, 6, 7, 8};
+__device__ int for_the_host = 9;
+static __device__ int total;
+__device__ __noinline__ float helper(float x) { return sinf(x) / second; }
+extern "C" __global__ void k4(float* p) { *p = *p * second + third[threadIdx.x]; }
+)";
+  for (int i = 0; i < 4; ++i) {
+    source +=
+        cat({"extern \"C\" __global__ void k", i, "(float* p) { *p = helper(*p) + total++ + first[threadIdx.x] + ",
+             i == 0 ? edit : i, "; printf(\"shared\"); }\n"});
+  }
+  return source;
+}
+
+std::size_t count_steps(const jw::linked_image& image, jw::link_step step) {
+  const auto& steps = image.plan().steps;
+  return static_cast<std::size_t>(
+      std::count_if(steps.begin(), steps.end(), [step](const jw::timed_step& one) { return one.step == step; }));
+}
+
+TEST_CASE("a lone PTX gets the code of ptxas on every route that has a compiler, and nvJitLink's when asked") {
+  const jw::ptx code{"m.ptx", direct_nvrtc(ratio, jw::code_kind::ptx, {"-arch=compute_80"})};
+  const jw::bytes whole = direct_ptxas(code.content(), {"-arch=sm_80"});
+  const jw::bytes linked = direct_link({code}, {"-arch=sm_80"});
+  REQUIRE(meaning_of(whole) != meaning_of(linked));
+  for (const char* route : {"default", "staged<ptxas, nvlink>", "staged<ptxcompiler, nvjitlink>"}) {
+    for (const codegen_mode mode : {codegen_mode::automatic, codegen_mode::whole_program}) {
+      const jw::linked_image image = must(linker_for(route).link({code}, with(mode, jw::sm(80))));
+      expect_same_meaning(image.code(), whole);
+      expect_words(image.plan().explain(), {"m.ptx: whole-program code"});
+    }
+    expect_same_meaning(must(linker_for(route).link({code}, relocatable(jw::sm(80)))).code(), linked);
+  }
+}
+
+TEST_CASE("a lone source with one kernel goes through NVRTC to a cubin, and keeps setmaxnreg") {
+  const std::string roles = R"(extern "C" __global__ void __launch_bounds__(384, 1) roles(float* p) {
+  if (threadIdx.x >= 256) { asm volatile("setmaxnreg.dec.sync.aligned.u32 40;"); return; }
+  asm volatile("setmaxnreg.inc.sync.aligned.u32 232;");
+  p[threadIdx.x] *= 2;
+})";
+  const jw::arch hopper = jw::sm(90, jw::arch_suffix::a);
+  const jw::linked_image image = must(linker().link({jw::cuda_source{"roles.cu", roles}}, hopper));
+  CHECK(image.plan().route == "nvrtc");
+  CHECK(image.kernels().at(0).spill_store_bytes == 0U);
+  expect_same_meaning(image.code(), direct_nvrtc(roles, jw::code_kind::cubin, {"-arch=sm_90a"}));
+  expect_words(warnings_of(must(linker().link({jw::cuda_source{"roles.cu", roles}}, relocatable(hopper)))),
+               {"setmaxnreg"});
+}
+
+TEST_CASE("a linker with no tool for whole-program code says what to install, or refuses") {
+  const jw::ptx code = module_of("m.ptx", kernel_text("k"));
+  expect_words(must(linker_for("nvjitlink").link({code}, jw::sm(90))).plan().explain(),
+               {"relocatable", "nvidia-cuda-nvcc"});
+  expect_error(linker_for("nvjitlink").link({code}, with(codegen_mode::whole_program)), jw::error_kind::bad_option,
+               {"codegen"});
+  expect_error(linker().link({input("caller.ptx"), input("callee.ptx")}, with(codegen_mode::whole_program)),
+               jw::error_kind::bad_option, {"codegen", "2 inputs"});
+}
+
+TEST_CASE("a lone module that names what nothing defines is refused, though ptxas and NVRTC take it") {
+  const jw::cuda_source source{"m.cu", "extern __device__ int absent; __global__ void k(int* p) { *p = absent; }"};
+  const jw::ptx text =
+      module_of("m.ptx", ".extern .global .u32 absent;\n" + kernel_text("k", 1, "st.global.u32 [absent], 1;"));
+  for (const codegen_mode mode : {codegen_mode::automatic, codegen_mode::whole_program}) {
+    expect_error(linker().link({source}, with(mode)), jw::error_kind::undefined_symbol, {"absent"});
+    expect_error(linker().link({text}, with(mode)), jw::error_kind::undefined_symbol, {"absent"});
+  }
+}
+
+void expect_cut_as_ptxas(const jw::linker_config& values, const char* route) {
+  const jw::ptx code = whole_ptx(sharing_source());
+  const jw::linked_image image = must(linker_for(route, values).link({code}, jw::sm(90)));
+  CHECK(pieces_in(image) == 6);
+  const jw::bytes reference = direct_ptxas(code.content(), {"-arch=sm_90"}, values);
+  CHECK(expect_whole_program_code(image.code(), reference) >= 1);
+  const auto ours = meaning_of(image.code());
+  const auto theirs = meaning_of(reference);
+  CHECK(ours.find(".nv.constant3")->second == theirs.find(".nv.constant3")->second);
+  for (const auto& [what, value] : theirs) {
+    if (jw::detail::starts_with(what, "variable ")) CHECK_MESSAGE(ours.count(what) == 1, what);
+  }
+}
+
+TEST_CASE("a large module is cut as a whole program, with its constants in place and its variables named") {
+  for (const char* route : {"default", "staged<ptxas, nvlink>", "staged<ptxcompiler, nvjitlink>"})
+    expect_cut_as_ptxas(config(), route);
+  CHECK(pieces_in(must(linker().link({whole_ptx(sharing_source())}, with(codegen_mode::whole_program)))) == 1);
+}
+
+TEST_CASE("the newest release cuts whole programs too" * needs_other_toolkits()) {
+  expect_cut_as_ptxas(newest_config(), "default");
+}
+
+TEST_CASE("a module that calls through pointers is compiled whole, and the plan says why") {
+  const jw::ptx code = whole_ptx(sharing_source() +
+                                 "__device__ float (*pointer)(float) = helper;\n"
+                                 "__global__ void k5(float* p) { *p = pointer(*p); }");
+  const jw::linked_image image = must(linker().link({code}, jw::sm(90)));
+  expect_words(image.plan().explain(), {"not split", "address"});
+  expect_same_meaning(image.code(), direct_ptxas(code.content(), {"-arch=sm_90"}));
+}
+
+TEST_CASE("the mode is in the cache key, and an edit or a wanted kernel costs one piece") {
+  jw::linker_config values = config();
+  jw::cache_options in_memory;
+  in_memory.disk_bytes = 0;
+  values.cache = jw::cache(in_memory);
+  const jw::any_linker cached = linker(values);
+  const jw::ptx code = whole_ptx(sharing_source());
+  const jw::bytes whole = must(cached.link({code}, jw::sm(90))).code();
+  CHECK(must(cached.link({code}, relocatable(jw::sm(90)))).code() != whole);
+  CHECK(count_steps(must(cached.link({whole_ptx(sharing_source(77))}, jw::sm(90))), jw::link_step::compile_piece) == 1);
+
+  jw::link_options one(jw::sm(90));
+  one.kernels = {"k1"};
+  const jw::linked_image image = must(linker().link({code}, one));
+  CHECK(kernel_names(image) == "k1");
+  CHECK(count_steps(image, jw::link_step::compile_piece) == 1);
+  CHECK(meaning_of(image.code()).count("variable for_the_host") == 1);
+}
+
+TEST_CASE("a static variable whose name another input has too keeps its users together") {
+  const std::string use = "st.global.u32 [own], 1;";
+  const auto unit = [&use](const std::string& name) {
+    return module_of(name + ".ptx", ".global .u32 own;\n" + kernel_text(name + "1", 1, use, large) +
+                                        kernel_text(name + "2", 2, use, large));
+  };
+  const jw::linked_image image = must(linker().link({unit("a"), unit("b")}, jw::sm(90)));
+  expect_words(image.plan().explain(), {"'own' stay together"});
+  expect_same_meaning(image.code(), direct_link({unit("a"), unit("b")}, {"-arch=sm_90"}));
+}
+
+TEST_CASE("--explain gives each piece's size and time, and what bounds the link") {
+  const scratch folder;
+  folder.write("m.ptx", ptx_text(large_kernels(3)));
+  const ran done = run_cli({"link", "--no-cache", "--toolkit", toolkit_root(), "--arch", "sm_90", "--explain", "m.ptx"},
+                           folder.path());
+  expect_words(done.out, {"piece of m.ptx: ", " bytes, ", " ms, k2", "is bound by"});
+}
+
+}  // namespace test::link_codegen_test
