@@ -66,8 +66,9 @@ TEST_CASE("debug information is not split, and the plan says why") {
   const jw::link_plan plan =
       linker().plan({jw::ptx{"g.ptx", inflated(input_bytes("state-debug.ptx").view())}}, jw::sm(90));
   expect_words(plan.explain(), {"g.ptx: not split, as it holds debug information"});
-  expect_words(linker().plan({jw::ptx{"s.ptx", inflated(input_bytes("state.ptx").view())}}, jw::sm(90)).explain(),
-               {"private_total", "it is static"});
+  expect_words(
+      linker().plan({jw::ptx{"s.ptx", inflated(input_bytes("state.ptx").view())}}, relocatable(jw::sm(90))).explain(),
+      {"through_tile", "the layout of shared memory"});
 }
 
 TEST_CASE("two inputs that each define a constant keep their own") {

@@ -25,6 +25,7 @@ struct settings {
   std::string kernel;
   unsigned jobs = 0;
   bool context = false;
+  jw::codegen_mode codegen = jw::codegen_mode::automatic;
   std::vector<std::string> flags;  // for plain nvJitLink
   std::vector<round_inputs> rounds;
 };
@@ -37,6 +38,8 @@ settings parse(const std::vector<std::string>& words) {
       given.rounds.emplace_back();
     } else if (words[i] == "--context") {
       given.context = true;
+    } else if (words[i] == "--relocatable") {
+      given.codegen = jw::codegen_mode::relocatable;
     } else if (words[i] == "--arch") {
       given.target = jw::parse_arch(words.at(++i)).value();
     } else if (words[i] == "--cache") {
@@ -121,6 +124,7 @@ void run(const settings& given) {
   const jw::linker standard(config);
   const in_process other(config);
   jw::link_options options(given.target);
+  options.codegen = given.codegen;
   if (!given.kernel.empty()) options.kernels = {given.kernel};
 
   std::string log;

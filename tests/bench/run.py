@@ -87,7 +87,8 @@ class Bench:
             "jitweld": ["jitweld"],
             "jitweld, nvPTXCompiler": ["ptxcompiler"],
         }
-        self.cold("Cold: one module", self.work.single, contenders)
+        relocatable = {"jitweld, relocatable": ["jitweld", "--relocatable"]}
+        self.cold("Cold: one module", self.work.single, contenders | relocatable)
         self.cold("Cold: 16 units", self.work.units, contenders)
 
     def real_modules(self) -> None:

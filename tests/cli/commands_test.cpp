@@ -69,7 +69,7 @@ TEST_CASE("every subcommand has JSON, in which names stay text") {
   const std::string odd = folder.write("a\"b\\\n\xFFé.ptx", input_bytes("caller.ptx").view());
   const std::string escaped = "a\\u0022b\\u005c\\u000a\\ufffdé.ptx";
   expect_words(link({"--json", "alone.ptx"}).out,
-               {"{\"ok\": true", "\"route\": \"nvjitlink\"", "\"name\": \"fill\", \"registers\": "});
+               {"{\"ok\": true", "\"route\": \"staged<ptxas, nvjitlink>\"", "\"name\": \"fill\", \"registers\": "});
   expect_words(link({"--json", odd}).out, {"{\"ok\": false", "\"kind\": \"undefined-symbol\"", escaped});
   const ran inspected = run_cli({"inspect", "--json", odd, "missing"});
   CHECK(inspected.status == 1);

@@ -1,4 +1,5 @@
 #include "tests/fuzz/readers.hpp"
+#include "jitweld/detail/ptx/whole_program.hpp"
 #include "jitweld/detail/symbols/undefined.hpp"
 
 #include "jitweld/api/inspect.hpp"
@@ -51,9 +52,14 @@ bool ptx(std::string_view data) {
   const ptx_module lowered = with_version(*parsed, isa(10, 0));
   if (const std::optional<ptx_module> pruned = prune_ptx(lowered, {true})) ptx_cutter::cut(*pruned);
   if (!parsed->indivisible.empty()) return true;
-  const ptx_piece_writer writer(*parsed);
-  for (const auto& home : ptx_cutter::cut(*parsed).pieces) writer.write(home);
-  for (std::uint32_t i = 0; i < std::min<std::size_t>(parsed->table.symbols.size(), 4); ++i) writer.write({i});
+  const bool is_extensible = why_not_self_contained(*parsed).empty() && why_not_extensible(*parsed).empty();
+  if (is_extensible) constant_layout(*parsed);
+  for (const cut_rules& rules : {cut_rules{}, cut_rules{false, true}, cut_rules{is_extensible}}) {
+    const ptx_cut cut = ptx_cutter::cut(*parsed, rules);
+    const ptx_piece_writer writer(*parsed, cut);
+    for (const cut_piece& piece : cut.pieces) writer.write(piece);
+    for (std::uint32_t i = 0; i < std::min<std::size_t>(parsed->table.symbols.size(), 4); ++i) writer.write({{i}});
+  }
   return true;
 }
 

@@ -66,7 +66,14 @@ void compare_with_ptxas(const scenario& given, const jw::linked_image& image, co
       direct_ptxas(std::get<jw::ptx>(given.vendor_inputs.at(0)).content(), given.vendor_flags, values);
   const std::size_t equal = expect_whole_program_code(image.code(), reference);
   if (pieces_in(image) == 1) CHECK(equal == image.kernels().size());
-  if (given.options.line_info) CHECK(cubin_facts(image.code().view()).inlined == cubin_facts(reference.view()).inlined);
+  if (!given.options.line_info) return;
+  const cubin_facts ours(image.code().view());
+  if (equal == image.kernels().size()) CHECK(ours.inlined == cubin_facts(reference.view()).inlined);
+  // Other code can leave other inlined functions with a line of their own.
+  for (const auto& [kernel, names] : ours.inlined) {
+    for (const std::string& name : names)
+      CHECK_MESSAGE((name.rfind("_Z", 0) == 0 && contains(reference.view(), name + '\0')), name);
+  }
 }
 
 void compare(const scenario& given, const jw::linker_config& values, tally& count) {

@@ -80,8 +80,8 @@ __device__ __forceinline__ unsigned scrambled(unsigned x) { return rotated(x) * 
 
 class program_maker {
  public:
-  program_maker(seed from, shape form) : random_(static_cast<word>(from)), takes_addresses_(form == shape::any) {
-    made_.units.assign(takes_addresses_ ? 1 + below(3) : 1, prelude);
+  program_maker(seed from, shape form) : random_(static_cast<word>(from)), is_extensible_(form == shape::extensible) {
+    made_.units.assign(!is_extensible_ ? 1 + below(3) : 1, prelude);
     // A function of another unit is compiled without the launch bounds of its callers, and must still fit them.
     has_wide_functions_ = below(2) == 0;
     has_tight_bounds_ = below(2) == 0 && (!has_wide_functions_ || units() == 1);
@@ -96,12 +96,12 @@ class program_maker {
     for (unsigned i = below(3); i != 0; --i) add_pointer();
     for (unsigned level = 0; level < kernel_level; ++level) {
       for (unsigned i = (level == 0 ? 1 : 0) + below(3); i != 0; --i) add_function(level);
-      for (unsigned i = takes_addresses_ ? below(3) : 0; i != 0; --i) add_table(level);
-      if (takes_addresses_ && level == 0 && below(2) == 0) add_classes();
+      for (unsigned i = !is_extensible_ ? below(3) : 0; i != 0; --i) add_table(level);
+      if (!is_extensible_ && level == 0 && below(2) == 0) add_classes();
     }
     std::vector<std::pair<unsigned, statement>> kernels;
     for (unsigned unit = 0; unit < units(); ++unit) {
-      for (unsigned i = (!takes_addresses_ ? 3 : unit == 0 ? 1 : 0) + below(3); i != 0; --i)
+      for (unsigned i = (is_extensible_ ? 3 : unit == 0 ? 1 : 0) + below(3); i != 0; --i)
         kernels.emplace_back(unit, add_kernel(unit, kernels.size()));
     }
     memory state;
@@ -204,7 +204,7 @@ class program_maker {
   void add_function(unsigned level) {
     function made{place(), fresh("function_"), level, {}};
     made.body = make_body(made.link, level);
-    if (below(8) == 0) make_recursive(made);
+    if (below(8) == 0 && !is_extensible_) make_recursive(made);
     const std::string head =
         "__device__ __noinline__ unsigned " + made.name + "(unsigned x" + repeated(", int", level) + ")";
     for (unsigned unit = 0; unit < units(); ++unit) {
@@ -366,7 +366,7 @@ class program_maker {
     const unsigned sort = below(6);
     if (sort == 0) return level == 0 || methods_.empty() ? statement{} : call_method();
     if (sort <= 2) return call_through_table(user, level);
-    const bool by_pointer = sort == 3 && takes_addresses_;
+    const bool by_pointer = sort == 3 && !is_extensible_;
     const function* found =
         pick(functions_, user, [&](const function& one) { return !by_pointer || one.level < level; });
     if (found == nullptr) return {};
@@ -402,7 +402,7 @@ class program_maker {
   };
 
   std::mt19937 random_;
-  bool takes_addresses_;
+  bool is_extensible_;
   program made_;
   unsigned names_ = 0;
   bool has_wide_functions_ = false;

@@ -101,9 +101,15 @@ TEST_CASE_FIXTURE(fixture, "a split module computes what the direct one does" * 
       {"call_weak", 8},       {"remember", 1},     {"compare", 63},       {"call_virtual", 8},  {"use_tile", 26},
       {"use_tile_again", 10}, {"bounded", 1},      {"unbounded", 2},      {"print_one", 31},    {"print_two", 42}};
   for (const char* name : {"state.ptx", "state-lineinfo.ptx"}) {
-    for (const std::string& route : linking_routes()) {
+    std::vector<std::string> routes = linking_routes();
+    routes.emplace_back("whole program");
+    for (const std::string& route : routes) {
       INFO(name, " through ", route);
-      const jw::linked_image image = must(linker_for(route).link({jw::ptx{name, inflated(input_bytes(name).view())}}));
+      const bool is_whole = route == "whole program";
+      jw::link_options options;
+      options.codegen = is_whole ? jw::codegen_mode::automatic : jw::codegen_mode::relocatable;
+      const jw::linked_image image = must(
+          linker_for(is_whole ? "default" : route).link({jw::ptx{name, inflated(input_bytes(name).view())}}, options));
       CHECK((pieces_in(image) > 10) == (route == "default" || contains(route, "staged")));
       const jw::loaded_module loaded = must(jw::load(image));
       const int changed = 700;

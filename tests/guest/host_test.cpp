@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "tests/support/fixtures.hpp"
+#include "tests/support/reference.hpp"
 
 namespace test::guest_host_test {
 
@@ -62,7 +63,9 @@ struct fixture {
 TEST_CASE_FIXTURE(fixture, "the child of a fork during a staged link makes the same link, and keeps the cache") {
   const jw::linker_config values = config_with_script("touch started; until [ -e go ]; do sleep 0.01; done");
   const jw::any_linker with = linker(values);
-  const auto link_small = [&with] { return with.link({module_of("small", kernel_text("k"))}, jw::sm(90)); };
+  const auto link_small = [&with] {
+    return with.link({module_of("small", kernel_text("k"))}, relocatable(jw::sm(90)));
+  };
   must(link_small());
   std::future<bool> parent = std::async(std::launch::async, [&with] { return link_large(with).has_value(); });
   wait_until([this] { return exists("started"); });

@@ -122,11 +122,12 @@ TEST_CASE_FIXTURE(fixture, "ptxas is known by its content, wherever it is") {
 }
 
 TEST_CASE_FIXTURE(fixture, "after an edit only that kernel is compiled, and only wanted kernels ever are") {
-  jw::link_options options(jw::sm(90));
+  const jw::link_options all = relocatable(jw::sm(90));
+  jw::link_options options = all;
   options.kernels = {"k1", "k2"};
   CHECK(misses({module_of("m", large_kernels(5))}, options) == 1 + 2);
-  CHECK(misses({module_of("m", large_kernels(5))}) == 1 + 3);
-  CHECK(misses({module_of("renamed", kernel_text("new", 1, {}, large) + large_kernels(5))}) == 1 + 1);
+  CHECK(misses({module_of("m", large_kernels(5))}, all) == 1 + 3);
+  CHECK(misses({module_of("renamed", kernel_text("new", 1, {}, large) + large_kernels(5))}, all) == 1 + 1);
   options.kernels = {"k4"};
   CHECK(misses({module_of("m", large_kernels(5))}, options) == 1);
   options.max_registers = 40;
@@ -148,8 +149,8 @@ TEST_CASE_FIXTURE(fixture, "a real producer's renumbering does not spoil the oth
                 " %d\", a[*p]); }"});
   };
   const std::string rest = "\n" + kernel("b") + "\n" + kernel("c");
-  CHECK(misses({compiled(rest)}) == 1 + 2);
-  CHECK(misses({compiled(kernel("a") + rest)}) == 1 + 1);
+  CHECK(misses({compiled(rest)}, relocatable(jw::sm(90))) == 1 + 2);
+  CHECK(misses({compiled(kernel("a") + rest)}, relocatable(jw::sm(90))) == 1 + 1);
 }
 
 TEST_CASE_FIXTURE(fixture, "source misses after any header changes, even with the same size and time") {

@@ -24,8 +24,9 @@ TEST_CASE("relocatable PTX entries link, Tile IR is refused, and an unknown kind
 
 TEST_CASE("entries that nvcc --concat compresses together link" * needs_other_toolkits()) {
   for (const int target : {80, 90, 120}) {
-    expect_same_meaning(must(linker(newest_config()).link({input("alone-concat.o")}, jw::sm(target))).code(),
-                        direct_link({input("alone-concat.o")}, {cat({"-arch=sm_", target})}, newest_config()));
+    expect_same_meaning(
+        must(linker(newest_config()).link({input("alone-concat.o")}, relocatable(jw::sm(target)))).code(),
+        direct_link({input("alone-concat.o")}, {cat({"-arch=sm_", target})}, newest_config()));
   }
 }
 

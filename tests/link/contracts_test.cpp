@@ -30,10 +30,11 @@ TEST_CASE("a backend that edits a unit gets its edit compiled, and does not shar
   const auto code = [](int value) {
     return module_of("m", kernel_text("a", value, {}, large) + kernel_text("b", 1, {}, large));
   };
-  const jw::bytes plain = must(linker_with<staged>(values).link({code(1111)}, jw::sm(90))).code();
-  const jw::bytes edited = must(linker_with<rewriting<staged>>(values).link({code(1111)}, jw::sm(90))).code();
+  const jw::bytes plain = must(linker_with<staged>(values).link({code(1111)}, relocatable(jw::sm(90)))).code();
+  const jw::bytes edited =
+      must(linker_with<rewriting<staged>>(values).link({code(1111)}, relocatable(jw::sm(90)))).code();
   CHECK(edited != plain);
-  CHECK(edited == must(linker_with<staged>(values).link({code(2222)}, jw::sm(90))).code());
+  CHECK(edited == must(linker_with<staged>(values).link({code(2222)}, relocatable(jw::sm(90)))).code());
 }
 
 struct scripted_probe {

@@ -32,7 +32,9 @@ TEST_CASE("code options give the machine code that they give nvJitLink, on every
     const jw::bytes reference = direct_link({input("state-lineinfo.ptx")}, {"-arch=sm_90", flag});
     for (const char* route : {"nvjitlink", "staged<ptxas, nvjitlink>", "staged<ptxas, nvlink>"}) {
       INFO(cat({flag, " on ", route}));
-      expect_same_meaning(must(link_with({input("state-lineinfo.ptx")}, set, route)).code(), reference);
+      jw::link_options options = relocatable(jw::sm(90));
+      set(options);
+      expect_same_meaning(must(linker_for(route).link({input("state-lineinfo.ptx")}, options)).code(), reference);
     }
   }
 }
@@ -125,7 +127,9 @@ TEST_CASE("LTO is switched on by the inputs, and asking for it without LTO-IR st
   expect_words(warnings_of(must(link_with({input("alone.ptx")}, [](auto& o) { o.lto = true; }))), {"no LTO-IR"});
   CHECK(kernel_names(must(link_with({input("alone.ltoir")}, [](auto& o) { o.split_compile = 2; }))) == "fill");
   CHECK(kernel_names(must(link_with({input("alone.ltoir")}, [](auto& o) { o.split_compile_extended = 2; }))) == "fill");
-  CHECK(contains(must(link_with({input("alone.ptx")}, [](auto& o) { o.verbose = true; })).info_log(),
+  CHECK(contains(must(link_with(
+                          {input("alone.ptx")}, [](auto& o) { o.verbose = true; }, "nvjitlink"))
+                     .info_log(),
                  "Function properties for 'fill'"));
   CHECK(contains(must(link_with({input("alone.ltoir")}, [](auto& o) { o.time = true; })).info_log(), "time"));
 }

@@ -11,7 +11,7 @@ jw::ptx old_ptx() { return module_of("old.ptx", kernel_text("k")); }
 jw::ptx large_ptx() { return module_of("large.ptx", large_kernels(3)); }
 
 TEST_CASE("the default linker stages large links and sends small ones straight to the linker") {
-  CHECK(must(linker().link({old_ptx()}, jw::sm(90))).plan().route == "nvjitlink");
+  CHECK(must(linker().link({old_ptx()}, relocatable(jw::sm(90)))).plan().route == "nvjitlink");
   const jw::link_plan plan = linker().plan({large_ptx()}, jw::sm(90));
   CHECK(!plan.failure);
   expect_words(plan.explain(), {"route: staged<ptxas, nvjitlink> for sm_90", "large.ptx: compiled as 3 pieces"});
@@ -117,7 +117,7 @@ TEST_CASE("environment variables steer the default linker") {
                                        {"ptxas", "staged<ptxas, nvjitlink>"},
                                        {"driver", "driver"}}) {
     const scoped_variable chosen("JITWELD_BACKEND", backend);
-    CHECK(with.plan({old_ptx()}, jw::sm(90)).route == route);
+    CHECK(with.plan({old_ptx()}, relocatable(jw::sm(90))).route == route);
   }
   CHECK(!must(with.needs_mvc()));
   {
@@ -158,7 +158,7 @@ TEST_CASE("a stated driver steers which toolkit is chosen" * needs_other_toolkit
   jw::toolchain_options options;
   options.roots = {toolkit_root(), other_toolkit("nvjitlink-12.8")};
   const jw::any_linker with = linker({jw::toolchain(options), jw::cache::none(), {}, nullptr});
-  expect_words(with.plan({old_ptx()}, jw::sm(90)).explain(), {"nvJitLink 13."});
+  expect_words(with.plan({old_ptx()}, relocatable(jw::sm(90))).explain(), {"nvJitLink 13."});
   const scoped_variable stated("JITWELD_DRIVER_VERSION", "12.8");
   expect_words(must(with.link({old_ptx()}, jw::sm(90))).plan().explain(), {"nvJitLink 12.8"});
 }

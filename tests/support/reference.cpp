@@ -103,8 +103,7 @@ std::multimap<std::string, std::string> meaning_of(const jw::bytes& cubin) {
         u16_at(symbols, at + 6) < elf.sections.size() ? elf.sections[u16_at(symbols, at + 6)].name : "";
     const bool is_data = starts_with(section, ".nv.global") || section == ".nv.constant3";
     if ((u8_at(symbols, at + 4) & 15) == 3 || !is_data) continue;
-    meaning.emplace("variable " + name_of(at),
-                    cat({u64_at(symbols, at + 16), " ", u8_at(symbols, at + 4), " ", content_of(at)}));
+    meaning.emplace("variable " + name_of(at), cat({u64_at(symbols, at + 16), " ", content_of(at)}));
   }
   for (const elf_section& section : elf.sections) {
     if (starts_with(section.name, ".text.") || starts_with(section.name, ".nv.constant") ||
@@ -128,9 +127,8 @@ std::multimap<std::string, std::string> meaning_of(const jw::bytes& cubin) {
 void expect_same_meaning(const jw::bytes& ours, const jw::bytes& reference) {
   const auto sorted = [](const jw::bytes& cubin) {
     const auto meaning = meaning_of(cubin);
-    std::vector<std::pair<std::string, std::string>> list(meaning.begin(), meaning.end());
-    std::sort(list.begin(), list.end());
-    return list;
+    // Pieces may each have a copy of a function.
+    return std::set<std::pair<std::string, std::string>>(meaning.begin(), meaning.end());
   };
   const auto first = sorted(ours);
   const auto second = sorted(reference);

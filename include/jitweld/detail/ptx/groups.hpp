@@ -13,6 +13,7 @@
 #include <string_view>
 #include <vector>
 
+#include "jitweld/detail/ptx/call_order.hpp"
 #include "jitweld/detail/ptx/cut.hpp"
 #include "jitweld/detail/ptx/instructions.hpp"
 
@@ -29,17 +30,17 @@ class ptx_groups {
         groups_(symbols_.size()),
         kernels_(symbols_.size()),
         copied_(symbols_.size()),
-        limits_(register_limits(source)) {
+        limits_(register_limits(source)),
+        calls_(order_calls(source.table)) {
     for (std::uint32_t i = 0; i < count(); ++i) {
       groups_[i] = i;
       kernels_[i] = symbols_[i].defined && is(i, symbol_kind::kernel);
     }
-    const std::vector<std::uint32_t> callees_first = find_recursion();
     if (rules.whole_program) {
       choose_whole_program_copies();
     } else {
       find_shared_users();
-      if (!bind_indirect_calls()) choose_copies(callees_first, costs, bind_helper_users());
+      if (!bind_indirect_calls()) choose_copies(costs, bind_helper_users());
     }
     bind_references();
   }
@@ -69,28 +70,6 @@ class ptx_groups {
     kernels_[x] = kernels_[y] = kernels_[x] || kernels_[y];
   }
 
-  // Peels off the functions that call only peeled ones, and returns them. The rest are on a cycle, or lead to one.
-  std::vector<std::uint32_t> find_recursion() {
-    std::vector<std::vector<std::uint32_t>> callers(count());
-    std::vector<std::size_t> callees_left(count());
-    std::vector<std::uint32_t> peeled;
-    for (std::uint32_t i = 0; i < count(); ++i) {
-      for (const std::uint32_t used : symbols_[i].uses) {
-        if (!is(used, symbol_kind::function) || !is(i, symbol_kind::function)) continue;
-        callers[used].push_back(i);
-        ++callees_left[i];
-      }
-      if (callees_left[i] == 0 && is(i, symbol_kind::function)) peeled.push_back(i);
-    }
-    for (std::size_t next = 0; next < peeled.size(); ++next) {
-      for (const std::uint32_t caller : callers[peeled[next]]) {
-        if (--callees_left[caller] == 0) peeled.push_back(caller);
-      }
-    }
-    for (const std::size_t left : callees_left) recurses_.push_back(left != 0);
-    return peeled;
-  }
-
   void find_shared_users() {
     std::vector<std::vector<std::uint32_t>> users(count());
     for (std::uint32_t i = 0; i < count(); ++i) {
@@ -104,12 +83,11 @@ class ptx_groups {
   void choose_whole_program_copies() {
     for (std::uint32_t i = 0; i < count(); ++i)
       copied_[i] =
-          symbols_[i].defined && (is(i, symbol_kind::shared) || (is(i, symbol_kind::function) && !recurses_[i]));
+          symbols_[i].defined && (is(i, symbol_kind::shared) || (is(i, symbol_kind::function) && !calls_.recurses[i]));
   }
 
   // Relocatable code compiles a function once, so a copy is added work, and may be only a few times a kernel's own.
-  void choose_copies(const std::vector<std::uint32_t>& callees_first, std::vector<compile_cost> costs,
-                     const std::vector<bool>& anchored) {
+  void choose_copies(std::vector<compile_cost> costs, const std::vector<bool>& anchored) {
     compile_cost of_kernels = 0;
     std::size_t kernels = 0;
     for (std::uint32_t i = 0; i < count(); ++i) {
@@ -118,7 +96,7 @@ class ptx_groups {
       ++kernels;
     }
     const compile_cost most = 256 + 4 * of_kernels / std::max<std::size_t>(kernels, 1);
-    for (const std::uint32_t i : callees_first) {
+    for (const std::uint32_t i : calls_.callees_first) {
       const symbol_table::node& function = symbols_[i];
       const ptx_traits& traits = source_.traits[i];
       if (!function.defined || function.binding == symbol_binding::weak || function.address_taken || anchored[i] ||
@@ -143,11 +121,12 @@ class ptx_groups {
 
   std::string_view why_function_bound(std::uint32_t user, std::uint32_t used) const {
     const symbol_table::node& function = symbols_[used];
-    if (recurses_[used]) return "it is recursive, or calls a function that is";
+    if (calls_.recurses[used]) return "it is recursive, or calls a function that is";
     if (uses_shared_[used]) return "the layout of shared memory depends on it";
     if (is_capped(user) && (!rules_.may_add_kernels || function.address_taken))
       return "a kernel's launch bounds limit its registers";
     if (function.binding == symbol_binding::weak) return {};
+    if (is_capped(used) && !rules_.may_add_kernels) return "a kernel's launch bounds limit its registers";
     return function.address_taken ? "its address is taken" : "it is too large to copy, or needs what cannot be copied";
   }
 
@@ -218,7 +197,7 @@ class ptx_groups {
   std::vector<bool> kernels_;          // whether a group has a kernel
   std::vector<bool> copied_;
   std::vector<unsigned> limits_;
-  std::vector<bool> recurses_;
+  call_order calls_;
   std::vector<bool> uses_shared_;
   std::vector<std::string> notes_;
 };

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "jitweld/detail/ptx/call_order.hpp"
 #include "jitweld/detail/ptx/cut.hpp"
 #include "jitweld/detail/ptx/edit.hpp"
 #include "jitweld/detail/ptx/types.hpp"
@@ -20,7 +21,8 @@ namespace detail {
 inline std::string why_not_self_contained(const ptx_module& source) {
   if (!source.unreadable.empty()) return source.unreadable;
   for (const symbol_table::node& one : source.table.symbols) {
-    if (one.used && !one.defined && !is_dynamic_shared(one) && !driver_supplies(one.name))
+    const bool is_needed = one.used || is_device_variable(one.kind);
+    if (is_needed && !one.defined && !is_dynamic_shared(one) && !driver_supplies(one.name))
       return cat({"it names ", quoted_symbol(one.name), ", which it does not define"});
   }
   return {};
@@ -28,6 +30,7 @@ inline std::string why_not_self_contained(const ptx_module& source) {
 
 // What in it has not been shown right under ptxas -ewp; empty if nothing.
 inline std::string why_not_extensible(const ptx_module& source) {
+  const std::vector<bool> recurses = order_calls(source.table).recurses;
   for (const ptx_item& item : source.items) {
     const symbol_table::node& one = source.table.symbols[item.symbol];
     const ptx_traits& traits = source.traits[item.symbol];
@@ -36,6 +39,7 @@ inline std::string why_not_extensible(const ptx_module& source) {
     };
     const auto because = [&one](std::string_view why) { return cat({quoted_symbol(one.name), " ", why}); };
     if (one.address_taken) return because("has its address taken");
+    if (recurses[item.symbol]) return because("is recursive, or calls a function that is");
     if (traits.calls_indirectly) return because("calls through a pointer");
     if (any_of(one.uses, is_kernel)) return because("takes the address of a kernel");
     if (traits.pinned) return because("is an alias or is unified");

@@ -83,7 +83,8 @@ inline result<void> verify_cubin(std::string_view name, const route& chosen, con
   report_reconvergence_fault(cubin->file, chosen, linked.job, product);
   report_managed_namesakes(*cubin, product);
   product.code = with_inlined_names_mended(code, cubin->file, linked.job.units);
-  return link_check::run(*cubin, linked.graph.inputs());
+  const bool is_linked = chosen.has_linker() && linked.job.options.codegen == codegen_mode::relocatable;
+  return link_check::run(*cubin, linked.graph.inputs(), is_linked ? code_addresses::relocated : code_addresses::fixed);
 }
 
 // Sorts the kernels, and leaves out those of the device runtime.

@@ -23,12 +23,16 @@
 JITWELD_BEGIN
 namespace detail {
 
+// In whole-program code the address of a function is its offset in the kernel, and has no relocation.
+enum class code_addresses : unsigned char { relocated, fixed };
+
 class link_check {
  public:
   // `inputs` holds those whose symbols could be read.
-  static result<void> run(const linked_cubin& output, const std::vector<named_table>& inputs) {
+  static result<void> run(const linked_cubin& output, const std::vector<named_table>& inputs,
+                          code_addresses addresses = code_addresses::relocated) {
     link_check check(output, inputs);
-    if (auto kept = check.check_initialisers(); !kept) return kept;
+    if (auto kept = check.check_initialisers(addresses); !kept) return kept;
     for (std::size_t i = 0; i < output.kernels.size(); ++i) {
       if (auto fits = check.check_kernel(output.kernels[i], output.kernel_symbols[i]); !fits) return fits;
     }
@@ -85,8 +89,10 @@ class link_check {
   }
 
   // An address of the definition that the linked variable lacks; null if it has as many of each sort.
-  const symbol* lost_address(const definition& given, const symbol_table::node& linked) const {
+  const symbol* lost_address(const definition& given, const symbol_table::node& linked,
+                             code_addresses addresses) const {
     for (const bool of_code : {true, false}) {
+      if (of_code && addresses == code_addresses::fixed) continue;
       std::multimap<std::string_view, const symbol*> wanted;
       for (const std::uint32_t index : given.symbol->addresses) {
         const symbol& target = given.input->table->symbols[index];
@@ -109,12 +115,12 @@ class link_check {
     return nullptr;
   }
 
-  result<void> check_initialisers() const {
+  result<void> check_initialisers(code_addresses addresses) const {
     for (const symbol_table::node& variable : symbols_) {
       if (!variable.defined || is_code_symbol(variable.kind)) continue;
       const symbol* lost = nullptr;
       for (const definition& given : definitions_of(variable)) {
-        if (lost = lost_address(given, variable); lost == nullptr) break;
+        if (lost = lost_address(given, variable, addresses); lost == nullptr) break;
       }
       if (lost == nullptr) continue;
       return wrong(variable, {quoted_symbol(variable.name), " has lost the address of ", quoted_symbol(lost->name)});
