@@ -11,7 +11,7 @@ enum class seed : std::uint32_t {};
 
 enum class shape {
   any,
-  extensible,  // one unit that takes no function's address, so that it can be cut as a whole program
+  extensible,  // one unit without recursion or addresses of functions, so that it can be cut as a whole program
 };
 
 // Run `kernel` with one thread and `dynamic_shared_bytes`, on a pointer to `argument`. It leaves `expected` there.

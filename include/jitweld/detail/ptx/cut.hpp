@@ -68,6 +68,18 @@ inline bool is_literal(const symbol& one) {
          });
 }
 
+// The definitions of the constants, in the order in which ptxas lays out a whole program: the static ones come last.
+inline std::vector<const ptx_item*> constants_in_order(const ptx_module& source) {
+  std::vector<const ptx_item*> constants;
+  for (const ptx_item& item : source.items) {
+    if (item.defines && source.table.symbols[item.symbol].kind == symbol_kind::constant) constants.push_back(&item);
+  }
+  std::stable_partition(constants.begin(), constants.end(), [&source](const ptx_item* item) {
+    return source.table.symbols[item->symbol].binding != symbol_binding::local;
+  });
+  return constants;
+}
+
 // For each symbol. Every statement ends in a semicolon; an initialiser only has to be read.
 inline std::vector<compile_cost> compile_costs(const ptx_module& source) {
   constexpr compile_cost per_kernel = 40;

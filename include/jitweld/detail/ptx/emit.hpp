@@ -62,11 +62,11 @@ class ptx_piece_writer {
   ptx_piece_writer(const ptx_module& source, const ptx_cut& cut, std::size_t unit = 0) : ptx_piece_writer(source) {
     promoted_ = cut.promoted;
     is_whole_program_ = cut.rules.whole_program;
+    if (is_whole_program_) constants_ = constants_in_order(source);
     std::unordered_map<std::uint64_t, std::size_t> repeats;
     for (const ptx_item& item : source.items) {
       const symbol& one = source.table.symbols[item.symbol];
       if (!item.defines) continue;
-      if (is_whole_program_ && one.kind == symbol_kind::constant) constants_.push_back(item.symbol);
       if (!promoted_[item.symbol] || !is_literal(one)) continue;
       // A literal that other pieces name is called after its content, which an edit elsewhere does not change.
       const std::uint64_t digest =
@@ -81,11 +81,13 @@ class ptx_piece_writer {
     present.insert(piece.copies.begin(), piece.copies.end());
     draft out;
     write_preamble(out);
+    // ptxas -ewp counts a constant's offset from the declarations that it sees, and writes it into the code.
+    for (const ptx_item* item : constants_) copy(item->declaration, ".extern ", ";\n", out);
     for (const std::uint32_t index : items_of(present)) {
       const ptx_item& item = source_.items[index];
       const symbol& one = source_.table.symbols[item.symbol];
       if (one.defined && present.count(item.symbol) == 0) {
-        copy(item.declaration, ".extern ", ";\n", out);
+        if (!is_whole_program_ || one.kind != symbol_kind::constant) copy(item.declaration, ".extern ", ";\n", out);
       } else if (one.defined &&
                  (at_home.count(item.symbol) == 0 || (is_whole_program_ && one.kind == symbol_kind::function))) {
         copy(without_linkage(item), "", "\n", out);
@@ -166,17 +168,12 @@ class ptx_piece_writer {
   // The items of the symbols that are present, and the first of each other symbol that they use; in the module's order.
   std::set<std::uint32_t> items_of(const std::unordered_set<std::uint32_t>& present) const {
     std::set<std::uint32_t> chosen;
-    const auto declare = [&](const std::vector<std::uint32_t>& symbols) {
-      for (const std::uint32_t one : symbols) {
-        if (!items_[one].empty()) chosen.insert(items_[one][0]);
-      }
-    };
     for (const std::uint32_t symbol : present) {
       chosen.insert(items_[symbol].begin(), items_[symbol].end());
-      declare(source_.table.symbols[symbol].uses);
+      for (const std::uint32_t used : source_.table.symbols[symbol].uses) {
+        if (!items_[used].empty()) chosen.insert(items_[used][0]);
+      }
     }
-    // ptxas -ewp counts a constant's offset from the declarations that it sees, and writes it into the code.
-    declare(constants_);
     return chosen;
   }
 
@@ -234,7 +231,7 @@ class ptx_piece_writer {
   std::vector<std::string_view> counted_;  // the prefixes of names that are renumbered
   bool is_whole_program_ = false;
   std::vector<bool> promoted_;
-  std::vector<std::uint32_t> constants_;                        // of a whole program
+  std::vector<const ptx_item*> constants_;                      // of a whole program
   std::unordered_map<std::string_view, std::string> literals_;  // the new names of the promoted ones
 };
 

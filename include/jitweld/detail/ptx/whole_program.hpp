@@ -58,14 +58,13 @@ struct constant_place {
   std::uint64_t offset = 0;
 };
 
-// Where the pieces assume the constants to be: in the module's order, each at its alignment.
+// Where the pieces assume the constants to be: in order, each at its alignment.
 inline std::vector<constant_place> constant_layout(const ptx_module& source) {
   std::vector<constant_place> layout;
   std::uint64_t end = 0;
-  for (const ptx_item& item : source.items) {
-    const symbol& one = source.table.symbols[item.symbol];
-    if (one.kind != symbol_kind::constant) continue;
-    ptx_lexer tokens(item.declaration);
+  for (const ptx_item* item : constants_in_order(source)) {
+    const symbol& one = source.table.symbols[item->symbol];
+    ptx_lexer tokens(item->declaration);
     ptx_type type;
     read_type_and_name(tokens, type);
     layout.push_back({one.name, round_up(end, std::max<std::uint64_t>({type.alignment, type.element, 1}))});
