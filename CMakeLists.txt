@@ -8,6 +8,7 @@ project(jitweld VERSION ${jitweld_version} DESCRIPTION "A run-time linker for CU
 
 string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" jitweld_is_top_level)
 option(JITWELD_INSTALL "Install jitweld's headers and CMake package" ${jitweld_is_top_level})
+option(JITWELD_BUILD_PROGRAMS "Build jitweld-worker" OFF)
 
 include(GNUInstallDirs)
 add_library(jitweld INTERFACE)
@@ -22,6 +23,14 @@ include(tools/cmake/jitweld-platform.cmake)
 include(tools/cmake/jitweld-ptxcompiler.cmake)
 set(jitweld_engine_source "${PROJECT_SOURCE_DIR}/src/jitweld.cpp")
 include(tools/cmake/jitweld-compiled.cmake)
+
+if(JITWELD_BUILD_PROGRAMS)
+  add_executable(jitweld-worker src/worker/main.cpp)
+  target_link_libraries(jitweld-worker PRIVATE jitweld::jitweld)
+  if(JITWELD_INSTALL)
+    install(TARGETS jitweld-worker)
+  endif()
+endif()
 
 if(JITWELD_INSTALL)
   include(CMakePackageConfigHelpers)

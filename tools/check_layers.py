@@ -20,7 +20,7 @@ LAYERS = [
         "basics",
         "detail/support/* api/arch.hpp api/bytes.hpp api/cache_*.hpp api/codegen.hpp api/environment.hpp "
         "api/error.hpp api/event.hpp api/kind.hpp api/limits.hpp api/link_plan.hpp api/options.hpp api/result.hpp "
-        "api/symbol.hpp api/version.hpp",
+        "api/source_options.hpp api/symbol.hpp api/version.hpp",
         "",
     ),
     Layer("os", "detail/os/*", "basics"),

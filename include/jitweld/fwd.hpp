@@ -26,6 +26,7 @@ struct archive;
 struct ltoir;
 class code_library;
 
+class header_bundle;
 struct link_options;
 struct linker_config;
 class toolchain;

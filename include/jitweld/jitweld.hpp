@@ -20,6 +20,7 @@
 #include "jitweld/policy/linker.hpp"
 #include "jitweld/policy/probes/fixed_probe.hpp"
 #include "jitweld/run/loaded_library.hpp"
+#include "jitweld/worker.hpp"
 
 #pragma pop_macro("small")
 #pragma pop_macro("max")

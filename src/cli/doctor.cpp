@@ -45,7 +45,9 @@ json findings_json(const findings& all) {
                          {"version", text_json(one.version)},
                          {"path", one.path},
                          {"passed_over", json::array(one.passed_over)},
-                         {"missing", one.missing}});
+                         {"missing", one.missing},
+                         {"include_dirs", json::array(one.include_dirs)},
+                         {"missing_headers", one.missing_headers}});
   };
   const auto device = [](const jw::device_info& one) {
     return json::object({{"name", one.name}, {"arch", to_string(one.target)}});
@@ -72,6 +74,8 @@ std::string findings_text(const findings& all) {
                          : ": missing\n  " + tool.missing + "\n";
     for (const std::string& note : tool.version ? tool.passed_over : std::vector<std::string>())
       text += "  passed over " + note + "\n";
+    for (const std::string& folder : tool.include_dirs) text += "  headers in " + folder + "\n";
+    if (!tool.missing_headers.empty()) text += "  " + tool.missing_headers + "\n";
   }
   for (const jw::device_info& device : all.devices)
     text += "device: " + device.name + ", " + to_string(device.target) + "\n";

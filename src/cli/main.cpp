@@ -1,4 +1,5 @@
 // The jitweld command line.
+#include <jitweld/worker.hpp>
 #include <new>
 
 #include "src/cli/commands.hpp"
@@ -32,6 +33,7 @@ int run(int argc, char** argv) {
 }  // namespace
 
 int main(int argc, char** argv) {
+  jitweld::serve_if_worker(argc, argv);
   try {
     return run(argc, argv);
   } catch (const std::bad_alloc&) {

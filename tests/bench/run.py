@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import include_cost
+import source_links
 from measure import Round, Runner, Timing, machine_code
 from real_links import RealLinks
 from workload import Workload
@@ -97,6 +98,9 @@ class Bench:
     def kernel_times(self) -> None:
         # It imports packages that need a GPU.
         importlib.import_module("kernel_times").report(self.runner, self.ptxas, self.work.built, self.work.scratch)
+
+    def sources(self) -> None:
+        source_links.report(self.runner.contender.with_name("sources"), self.work.scratch, self.repeats)
 
     def limit(self) -> None:
         """How near a cold link comes to its slowest kernel, with what ptxas says of its own time meanwhile."""
@@ -206,6 +210,7 @@ def main() -> None:
     parts = [
         "real_modules",
         "kernel_times",
+        "sources",
         "cold_links",
         "limit",
         "two_cores",

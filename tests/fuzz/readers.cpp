@@ -1,6 +1,7 @@
 #include "tests/fuzz/readers.hpp"
 #include "jitweld/detail/ptx/whole_program.hpp"
 #include "jitweld/detail/symbols/undefined.hpp"
+#include "jitweld/detail/toolkit/worker_messages.hpp"
 
 #include "jitweld/api/inspect.hpp"
 #include "jitweld/api/serialize.hpp"
@@ -92,6 +93,24 @@ bool stored(std::string_view data) {
   std::string sealed(data.substr(0, data.size() < 8 ? 0 : data.size() - 8));
   sealed += encoder().number(hash(sealed)).take();
   return deserialize_image(sealed) || deserialize_library(sealed);
+}
+
+bool message(std::string_view data) {
+  struct channel {
+    std::string_view left;
+
+    os::transfer receive(char* to, std::size_t size, const os::wait_limit& /*limit*/) {
+      if (left.copy(to, size) != size) return os::transfer::closed;
+      left.remove_prefix(size);
+      return os::transfer::done;
+    }
+  } from{data};
+  std::string body;
+  if (receive_message(from, body, {}) != os::transfer::done) return false;
+  const std::optional<worker_request> request = decode_request(body);
+  const std::optional<worker_reply> reply = decode_reply(body, 2);
+  if ((request && encoded(*request) != body) || (reply && encoded(*reply) != body)) std::abort();
+  return request || reply;
 }
 
 }  // namespace fuzz

@@ -14,5 +14,6 @@ bool object(std::string_view data);
 bool archive(std::string_view data);
 bool ltoir(std::string_view data);
 bool stored(std::string_view data);
+bool message(std::string_view data);  // between a host and its worker, after its length
 
 }  // namespace fuzz

@@ -1,4 +1,4 @@
-// A libFuzzer target. Build it with -DREADER=ptx, cubin, fatbin, object, archive, ltoir or stored.
+// A libFuzzer target. Build it with -DREADER=ptx, cubin, fatbin, object, archive, ltoir, stored or message.
 #include <cstdint>
 
 #include "tests/fuzz/readers.hpp"

@@ -60,6 +60,26 @@ TEST_CASE_FIXTURE(fixture, "each kind runs through every backend that takes it" 
   }
 }
 
+TEST_CASE_FIXTURE(fixture,
+                  "kernels on each standard header give right values, from a worker and a precompiled header too" *
+                      needs_gpu()) {
+  const jw::any_linker with = linker(config_of(tools_with_worker()));
+  jw::link_options options;
+  options.source.flags = {"-pch"};
+  for (int variant = 0; variant < 4; ++variant) {
+    options.isolate = variant != 0;
+    options.lto = variant == 3;
+    const std::string text = cat({"#include <complex>\n#include <tuple>\nstruct variant", variant, ";\n",
+                                  input_bytes("standard_headers.cu").view()});
+    const jw::linked_image image = must(with.link({jw::cuda_source{"all.cu", text}}, options));
+    CHECK(contains(image.plan().explain(), "were precompiled") == (variant == 2));
+    CHECK(image.kernels().size() == 21);
+    const jw::loaded_module loaded = must(jw::load(image));
+    for (const jw::kernel_info& kernel : image.kernels())
+      CHECK_MESSAGE(run(loaded, kernel.name.c_str())[0] == 1, kernel.name);
+  }
+}
+
 TEST_CASE_FIXTURE(fixture, "two constants: kb writes 6" * needs_gpu()) {
   for (const std::string& route : linking_routes()) {
     const auto image = linker_for(route).link({input("cases/two-constants/a.ptx"), input("cases/two-constants/b.ptx")});

@@ -2,6 +2,7 @@
 #include <random>
 
 #include "jitweld/api/inspect.hpp"
+#include "jitweld/detail/toolkit/worker_messages.hpp"
 #include "tests/fuzz/readers.hpp"
 #include "tests/support/fixtures.hpp"
 
@@ -113,6 +114,23 @@ TEST_CASE("seeded changes to good inputs crash no reader") {
       refused += read({changed.data(), changed.size()}) ? 0 : 1;
     }
     CHECK(refused > 0);
+  }
+}
+
+TEST_CASE("a worker's message that is cut is refused, and one with any byte changed is read safely") {
+  const tool_call call{{"-lto"}, {{"a", jw::code_kind::ltoir, "code"}}, jw::code_kind::ptx, {"f<1>"}, "key", true};
+  const tool_result made{
+      -3, tool_step::input, 1, "code", {{"a", "info", "errors"}}, {{"f<1>", "_Z1f"}}, true, true, true, {}};
+  for (const std::string& body :
+       {encoded(worker_request{{jw::tool::nvrtc, jw::cuda(13, 2), "path", "stamp"}, "/", call}),
+        encoded(worker_reply{"", made})}) {
+    CHECK(fuzz::message(encoder().text(body).take()));
+    for (std::size_t at = 0; at < body.size(); ++at) {
+      CHECK(!fuzz::message(encoder().text(body.substr(0, at)).take()));
+      std::string changed = encoder().text(body).take();
+      changed[at] = static_cast<char>(changed[at] ^ 0x81);
+      CHECK((!fuzz::message(changed) || at >= 8));
+    }
   }
 }
 

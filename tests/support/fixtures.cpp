@@ -54,6 +54,13 @@ jw::linker_config newest_config() {
   return shared;
 }
 
+jw::toolchain_options tools_with_worker() {
+  jw::toolchain_options tools;
+  tools.roots = {toolkit_root()};
+  tools.worker = required_path("JITWELD_TEST_CLI");
+  return tools;
+}
+
 std::string warnings_of(const jw::linked_image& image) {
   std::string text;
   for (const jw::diagnostic& note : image.warnings()) text += to_string(note) + "\n";

@@ -36,6 +36,12 @@ jw::linker_config config_with(const std::string& release);
 // The whole toolkit of the newest release.
 jw::linker_config newest_config();
 
+// The test toolkit in a toolchain of its own, with the command line as its worker.
+jw::toolchain_options tools_with_worker();
+inline jw::linker_config config_of(const jw::toolchain_options& tools) {
+  return {jw::toolchain(tools), jw::cache::none(), {}, nullptr};
+}
+
 // "default", or the name of a route, such as "staged<ptxas, nvlink>".
 jw::any_linker linker_for(const std::string& route, const jw::linker_config& values = config());
 inline jw::any_linker linker(const jw::linker_config& values = config()) { return linker_for("default", values); }

@@ -57,7 +57,7 @@ jw::bytes direct_nvrtc(const std::string& source, jw::code_kind output, std::vec
                        const jw::linker_config& values) {
   flags.emplace_back("--no-cache");
   const tool_call call{flags, {{"direct.cu", jw::code_kind::cuda_source, source}}, output};
-  const tool_result made = must(run_nvrtc(find_nvrtc(values.toolchain), call, [](std::size_t) { return true; }));
+  const tool_result made = must(run_nvrtc(find_nvrtc(values.toolchain), call));
   REQUIRE_MESSAGE(made.status == 0, made.logs.at(0).info);
   return made.code;
 }

@@ -19,7 +19,6 @@ struct source_product {
   input_ptr code;
   std::string log;
   std::vector<diagnostic> warnings;
-  std::vector<lowered_name> names;
 };
 
 }  // namespace detail
@@ -32,7 +31,7 @@ class compiled_source {
   compiled_source(const compiled_source&) = default;
   compiled_source& operator=(const compiled_source&) = default;
 
-  // ptx, ltoir or a relocatable cubin, with the source's name, hooks and needs.
+  // ptx, ltoir or a relocatable cubin, with the source's name, hooks, needs and lowered names.
   template <class Code = linkable_code>
   Code code() const {
     return detail::make_code<Code>(*state_->code);
@@ -43,7 +42,7 @@ class compiled_source {
 
   // The symbol for one of the source's name expressions.
   std::optional<std::string> lowered_name(std::string_view expression) const {
-    return detail::find_lowered(state_->names, expression);
+    return detail::find_lowered(state_->code->lowered, expression);
   }
 
  private:

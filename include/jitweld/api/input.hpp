@@ -25,6 +25,7 @@ struct input {
   std::vector<std::shared_ptr<const hook_pair>> hooks;
   // What the content holds, from its first reading. A copy with other hooks or needs shares it.
   std::shared_ptr<lazy<outline>> contents = std::make_shared<lazy<outline>>();
+  std::vector<lowered_name> lowered = {};  // of the source that it was compiled from
 };
 
 using input_ptr = std::shared_ptr<const input>;

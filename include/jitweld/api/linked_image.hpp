@@ -40,11 +40,6 @@ struct link_product {
   std::vector<std::string> notes;
 };
 
-struct lowered_name {
-  std::string expression;
-  std::string symbol;
-};
-
 inline std::optional<std::string> find_lowered(const std::vector<lowered_name>& names, std::string_view expression) {
   for (const lowered_name& name : names) {
     if (name.expression == expression) return name.symbol;

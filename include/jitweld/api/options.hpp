@@ -9,22 +9,9 @@
 #include "jitweld/api/bytes.hpp"
 #include "jitweld/api/codegen.hpp"
 #include "jitweld/api/event.hpp"
+#include "jitweld/api/source_options.hpp"
 
 JITWELD_BEGIN
-
-struct source_header {
-  std::string name;  // as written in #include
-  bytes text;
-};
-
-// How NVRTC compiles CUDA source.
-struct source_options {
-  std::vector<std::string> include_dirs;
-  std::vector<std::string> defines;  // "NAME" or "NAME=VALUE", each one string
-  std::vector<source_header> headers;
-  std::vector<std::string> name_expressions;  // "kernel<int>", "&table"; see linked_image::lowered_name
-  std::vector<std::string> flags;             // passed to NVRTC as they are
-};
 
 enum class output_kind : unsigned char { cubin, ptx };
 
@@ -75,6 +62,9 @@ struct link_options {
   std::string backend;
 
   codegen_mode codegen = codegen_mode::automatic;
+
+  // Call NVRTC and nvJitLink only in a worker process, so that a crash or a hang in them is an error.
+  bool isolate = false;
 };
 
 JITWELD_END

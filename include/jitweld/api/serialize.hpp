@@ -16,12 +16,12 @@
 JITWELD_BEGIN
 namespace detail {
 
-inline constexpr std::uint64_t stored_format = 1;
+enum class stored_format : std::uint64_t { first = 1, with_source_details = 2 };
 inline constexpr std::string_view image_magic = "JWIMAGE\n";
 inline constexpr std::string_view library_magic = "JWCODES\n";
 
-inline bytes seal(std::string_view magic, encoder& body) {
-  std::string sealed = std::string(magic) + encoder().number(stored_format).take() + body.take();
+inline bytes seal(std::string_view magic, stored_format format, encoder& body) {
+  std::string sealed = std::string(magic) + encoder().choice(format).take() + body.take();
   sealed += encoder().number(hash(sealed)).take();
   return sealed;
 }
@@ -30,15 +30,18 @@ inline error damaged(std::string_view what) {
   return fail(error_kind::bad_input, {"the stored ", what, " is cut short or damaged. Make it again."});
 }
 
-inline result<decoder> unseal(const bytes& stored, std::string_view magic, std::string_view what) {
+inline result<decoder> unseal(const bytes& stored, std::string_view magic, stored_format newest,
+                              std::string_view what) {
   const std::string_view all = stored.view();
   if (!starts_with(all, magic)) {
     return fail(error_kind::bad_input, {"these bytes are not a stored ", what, ". Give what serialize() returned."});
   }
   if (all.size() < 24 || hash(all.substr(0, all.size() - 8)) != u64_at(all, all.size() - 8)) return damaged(what);
-  if (u64_at(all, 8) != stored_format) {
-    return fail(error_kind::input_too_new, {"the stored ", what, " has format ", u64_at(all, 8),
-                                            ", and this jitweld reads format ", stored_format, ". Update jitweld."});
+  if (u64_at(all, 8) == 0) return damaged(what);
+  if (stored_format{u64_at(all, 8)} > newest) {
+    return fail(error_kind::input_too_new,
+                {"the stored ", what, " has format ", u64_at(all, 8), ", and this jitweld reads up to format ",
+                 static_cast<std::uint64_t>(newest), ". Update jitweld."});
   }
   return decoder(stored.owned().slice(16, all.size() - 24));
 }
@@ -65,7 +68,7 @@ inline result<library_ptr> supplied_library(const code_library& supplied, const 
 // Writes each input and library once, children first; members refer to them by position.
 class library_writer {
  public:
-  enum class record : unsigned char { code, library, supplied };
+  enum class record : unsigned char { code, library, supplied, detailed_code };
 
   result<std::uint64_t> write(const library_ptr& library) {
     if (written_.count(library.get()) != 0) return position_of(library.get());
@@ -88,18 +91,44 @@ class library_writer {
     return position_of(library.get());
   }
 
-  encoder& out() { return out_; }
+  // The oldest format that holds all of it.
+  bytes sealed() { return seal(library_magic, format_, out_); }
 
  private:
   result<std::uint64_t> write(const input& code) {
     if (written_.count(&code) != 0) return position_of(&code);
     if (!code.hooks.empty()) return unstorable_hooks(code.name.empty() ? "an unnamed input" : code.name);
     const source_options& source = code.source;
-    out_.choice(record::code).choice(code.kind).text(code.name).text(code.content.view()).texts(code.needed_libraries);
+    const bool has_details = !code.lowered.empty() || !source.bundles.empty() || source.standard || source.fast_math ||
+                             source.default_device || !source.standard_headers;
+    out_.choice(has_details ? record::detailed_code : record::code)
+        .choice(code.kind)
+        .text(code.name)
+        .text(code.content.view())
+        .texts(code.needed_libraries);
     out_.texts(source.include_dirs).texts(source.defines).texts(source.name_expressions).texts(source.flags);
-    out_.number(source.headers.size());
-    for (const source_header& header : source.headers) out_.text(header.name).text(header.text.view());
+    write(source.headers);
+    if (has_details) write_details(code);
     return position_of(&code);
+  }
+
+  void write(const std::vector<source_header>& headers) {
+    out_.number(headers.size());
+    for (const source_header& header : headers) out_.text(header.name).text(header.text.view());
+  }
+
+  // A bundle is its number, and the first time its headers too.
+  void write_details(const input& code) {
+    const source_options& source = code.source;
+    format_ = stored_format::with_source_details;
+    encode(out_, code.lowered);
+    out_.choice(source.standard.value_or(language_standard{})).flag(source.fast_math).flag(source.default_device);
+    out_.flag(source.standard_headers).number(source.bundles.size());
+    for (const header_bundle& bundle : source.bundles) {
+      const auto [known, is_new] = bundles_.try_emplace(&bundle.headers(), bundles_.size());
+      out_.number(known->second);
+      if (is_new) write(bundle.headers());
+    }
   }
 
   std::uint64_t position_of(const void* written) {
@@ -107,16 +136,37 @@ class library_writer {
   }
 
   encoder out_;
+  stored_format format_ = stored_format::first;
   std::unordered_map<const void*, std::uint64_t> written_;
+  std::unordered_map<const void*, std::uint64_t> bundles_;
 };
 
-inline input_ptr decode_input(decoder& in) {
+inline std::vector<source_header> decode_headers(decoder& in) {
+  std::vector<source_header> headers;
+  for (std::size_t left = in.count(); left != 0 && in.ok(); --left) headers.push_back({in.text(), in.blob()});
+  return headers;
+}
+
+inline void decode_details(decoder& in, input& code, std::vector<header_bundle>& bundles) {
+  source_options& source = code.source;
+  code.lowered = decode_names(in);
+  if (const auto standard = in.choice(language_standard::cpp23); standard != language_standard{})
+    source.standard = standard;
+  source.fast_math = in.flag();
+  source.default_device = in.flag();
+  source.standard_headers = in.flag();
+  for (std::size_t left = in.count(); left != 0 && in.ok(); --left) {
+    const std::uint64_t number = in.number(bundles.size());
+    if (number == bundles.size()) bundles.emplace_back(decode_headers(in));
+    source.bundles.push_back(bundles[number]);
+  }
+}
+
+inline input decode_input(decoder& in) {
   input code{in.choice(code_kind::ltoir), in.text(), in.blob(), {}, in.texts(), {}};
   code.source = {in.texts(), in.texts(), {}, in.texts(), in.texts()};
-  for (std::size_t left = in.count(); left != 0 && in.ok(); --left) {
-    code.source.headers.push_back({in.text(), in.blob()});
-  }
-  return share(std::move(code));
+  code.source.headers = decode_headers(in);
+  return code;
 }
 
 }  // namespace detail
@@ -135,12 +185,12 @@ inline result<bytes> serialize(const linked_image& image) {
   detail::encode(out, state.lowered);
   out.text(state.plan.route).flag(state.plan.lto).texts(state.plan.notes).number(state.plan.considered.size());
   for (const route_report& report : state.plan.considered) out.text(report.name).choice(report.level).text(report.text);
-  return detail::seal(detail::image_magic, out.texts(hooked));
+  return detail::seal(detail::image_magic, detail::stored_format::first, out.texts(hooked));
 }
 
 // `runtimes` holds the runtime libraries whose hooks the image uses.
 inline result<linked_image> deserialize_image(const bytes& stored, const code_library& runtimes = {}) {
-  result<detail::decoder> in = detail::unseal(stored, detail::image_magic, "image");
+  result<detail::decoder> in = detail::unseal(stored, detail::image_magic, detail::stored_format::first, "image");
   if (!in) return in.error();
   detail::image_state state;
   state.name = in->text();
@@ -173,18 +223,22 @@ inline result<bytes> serialize(const code_library& library) {
   if (auto flat = detail::closure().add(detail::access::state(library)); !flat) return flat.error();
   detail::library_writer writer;
   if (auto written = writer.write(detail::access::state(library)); !written) return written.error();
-  return detail::seal(detail::library_magic, writer.out());
+  return writer.sealed();
 }
 
 inline result<code_library> deserialize_library(const bytes& stored, const code_library& runtimes = {}) {
   using record = detail::library_writer::record;
-  result<detail::decoder> in = detail::unseal(stored, detail::library_magic, "library");
+  result<detail::decoder> in =
+      detail::unseal(stored, detail::library_magic, detail::stored_format::with_source_details, "library");
   if (!in) return in.error();
   std::vector<detail::library_member> read;
+  std::vector<header_bundle> bundles;
   while (in->ok() && !in->finished()) {
-    const record next = in->choice(record::supplied);
-    if (next == record::code) {
-      read.push_back({detail::decode_input(*in), nullptr});
+    const record next = in->choice(record::detailed_code);
+    if (next == record::code || next == record::detailed_code) {
+      detail::input code = detail::decode_input(*in);
+      if (next == record::detailed_code) detail::decode_details(*in, code, bundles);
+      read.push_back({detail::share(std::move(code)), nullptr});
     } else if (next == record::supplied) {
       const result<detail::library_ptr> library = detail::supplied_library(runtimes, in->text());
       if (!library) return library.error();

@@ -31,11 +31,15 @@ struct toolchain_options {
   library_source nvrtc;
   std::string ptxas;
   std::string nvlink;
-  // A program that runs longer is killed.
+  // A program, or a worker's call, that runs longer is killed.
   std::chrono::milliseconds deadline = std::chrono::minutes(30);
   // Set it to false if nothing else in the process calls NVRTC or nvJitLink. jitweld then compiles optimised code in
   // the loaded libraries themselves, and saves the time and memory of a private copy of each.
   bool host_uses_compilers = true;
+  // The worker program. Empty: JITWELD_WORKER; else the host, if it calls serve_if_worker(); else jitweld-worker beside
+  // it.
+  std::string worker = {};
+  std::chrono::milliseconds worker_idle_time = std::chrono::seconds(30);  // then it ends
 };
 
 struct tool_report {
@@ -44,6 +48,9 @@ struct tool_report {
   std::string path;
   std::vector<std::string> passed_over;  // "PATH: why"
   std::string missing;                   // where it was looked for, and what to install
+  // Of NVRTC.
+  std::vector<std::string> include_dirs = {};
+  std::string missing_headers = {};  // what to install
 };
 
 namespace detail {

@@ -17,7 +17,7 @@ struct surveyed_machine {
 };
 
 inline result<surveyed_machine> survey_machine(const erased_linker& linker) {
-  const result<machine> found = machine::probe(linker, {});
+  const result<machine> found = machine::probe(linker);
   if (!found) return found.error();
   const result<environment> env =
       linker.has_shipped_probe ? linker.probe([&found] { return found->installed(); }) : found->settings;

@@ -58,7 +58,7 @@ inline event_sink one_at_a_time(const event_sink& sink, const record_ptr& record
 inline result<link_context> make_context(const erased_linker& linker, const link_options& options) {
   linker_config config = linker.config;
   config.record = std::make_shared<link_record>();
-  result<machine> found = machine::probe(linker, options.backend);
+  result<machine> found = machine::probe(linker, options);
   if (!found) return found.error();
   config.toolchain = found->tools;
   config.events = one_at_a_time(config.events, config.record);

@@ -74,12 +74,16 @@ class link_dump {
   }
 
   void add_source_options(const source_options& source, std::vector<std::string>& words) {
-    for (const source_header& header : source.headers) {
+    // The first of a name is written last.
+    std::vector<source_header> headers = source.headers;
+    for (const header_bundle& bundle : source.bundles)
+      headers.insert(headers.begin(), bundle.headers().begin(), bundle.headers().end());
+    for (const source_header& header : headers) {
       std::string path = "headers";
       for (const std::string_view part : split(header.name, '/')) path += "/" + safe_file_name(part);
       put(path, header.text.view());
     }
-    if (!source.headers.empty()) append(words, {"-I", "headers"});
+    if (!headers.empty()) append(words, {"-I", "headers"});
     for (const std::string& folder : source.include_dirs) add_include_dir(folder, words);
     link_options others;
     others.source = source;

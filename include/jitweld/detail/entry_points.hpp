@@ -98,6 +98,7 @@ inline result<compiled_source> compile(const erased_linker& linker, const cuda_s
   const std::vector<std::string> left = options_acting(request->options, in_assembler | in_linker | chooses_lto, done);
   if (!left.empty())
     made->warnings.push_back(warning(name, {"it is only compiled, so give this to the link: ", join(left)}));
+  append(made->warnings, warnings_of(*context->config.record));
   return access::make<compiled_source>(std::move(*made));
 }
 

@@ -35,7 +35,7 @@ inline result<table_ptr> read_any_symbols(const link_context& context, const lin
                                           const std::string& name, const entry& opened) {
   if (opened.kind != code_kind::ltoir || context.linker.ltoir_to_ptx == nullptr)
     return read_symbols(name, opened, context.config.record);
-  const result<bytes> text = context.linker.ltoir_to_ptx(context.config, request.target, unit_of(name, opened));
+  const result<bytes> text = context.linker.ltoir_to_ptx(context.config, request.options, unit_of(name, opened));
   entry lowered;
   lowered.payload = text ? *text : bytes();
   return text ? read_symbols(name, lowered, context.config.record) : table_ptr();

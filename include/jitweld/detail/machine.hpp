@@ -13,7 +13,7 @@
 JITWELD_BEGIN
 namespace detail {
 
-// Valid while the linker and `backend` live.
+// Valid while the linker lives.
 class machine {
  public:
   struct answer {
@@ -21,9 +21,10 @@ class machine {
     environment env;  // that it was decided under
   };
 
-  // `backend` is link_options::backend.
-  static result<machine> probe(const erased_linker& linker, std::string_view backend) {
+  static result<machine> probe(const erased_linker& linker, const link_options& options = {}) {
+    const std::string& backend = options.backend;
     machine found(linker);
+    found.isolates_ = options.isolate;
     result<environment> env = found.probe_settings();
     // A driver that the probe states steers the search for a toolkit.
     const found_tool* driver = if_searched(found.tools, tool::driver);
@@ -98,6 +99,7 @@ class machine {
     if (told != ptx_isa{}) return told;
     link_job job{{tools, cache::none(), {}, [](const event&) {}, linker_->config.scheduler}, {}, target, false, {}};
     job.options.codegen = codegen_mode::relocatable;
+    job.options.isolate = isolates_;
     job.units.push_back({"probe.ptx", code_kind::ptx, cat({".version 99.9\n.target ", target, "\n"}), nullptr});
     const result<link_output> refused = backend.link(job);
     if (!refused) told = leading_version(after(refused.error().log(), "current version is '"), isa).value_or(ptx_isa{});
@@ -117,6 +119,7 @@ class machine {
   }
 
   const erased_linker* linker_;
+  bool isolates_ = false;
 };
 
 }  // namespace detail

@@ -18,6 +18,12 @@ inline error with_left_out(const error& failure, const route& chosen) {
                   {failure.message(), " Left out, as built without -rdc=true: ", join(chosen.unlinked.left_out), "."});
 }
 
+inline std::vector<diagnostic> warnings_of(const link_record& record) {
+  std::vector<diagnostic> warnings;
+  for (const std::string& text : record.remarks(remark_kind::warning)) warnings.push_back(warning({}, {text}));
+  return warnings;
+}
+
 inline result<linked_image> make_image(link_context& context, const link_request& request, const unit_set& units,
                                        const route& chosen, link_outcome outcome) {
   if (!outcome.product) return with_left_out(*outcome.failure, chosen);
@@ -32,6 +38,7 @@ inline result<linked_image> make_image(link_context& context, const link_request
   append(warnings, route_warnings(context, chosen, request.options));
   append(warnings, product.warnings);
   append(warnings, context.dump.warnings());
+  append(warnings, warnings_of(*context.config.record));
   product.warnings = std::move(warnings);
   product.info_log.insert(0, units.source_logs);
   if (chosen.is_nvrtc_alone()) add_spills(product.info_log, product.kernels);
@@ -40,6 +47,7 @@ inline result<linked_image> make_image(link_context& context, const link_request
   append(plan.notes, std::exchange(product.notes, {}));
   for (const std::string& name : request.inputs.opened())
     plan.notes.push_back(cat({"added the runtime library '", name, "'"}));
+  append(plan.notes, context.config.record->remarks(remark_kind::note));
   plan.steps = context.config.record->steps();
   return access::make<linked_image>(image_state{std::move(product), request.options.name, request.options.output,
                                                 request.target, plan, units.lowered, request.inputs.hooks()});

@@ -37,6 +37,7 @@ inline option_values values_of(unsigned value) { return {std::to_string(value)};
 inline option_values values_of(arch value) { return {to_string(value)}; }
 inline option_values values_of(output_kind value) { return {value == output_kind::ptx ? "ptx" : "cubin"}; }
 inline option_values values_of(codegen_mode value) { return {std::string(to_string(value))}; }
+inline option_values values_of(language_standard value) { return {to_string(value)}; }
 inline option_values values_of(const option_values& list) { return list; }
 template <class T>
 option_values values_of(const std::optional<T>& value) {
@@ -62,6 +63,13 @@ inline bool set_from(const std::string& text, output_kind& value) {
 inline bool set_from(const std::string& text, codegen_mode& value) {
   for (const codegen_mode mode : {codegen_mode::automatic, codegen_mode::whole_program, codegen_mode::relocatable}) {
     if (text == to_string(mode)) value = mode;
+  }
+  return text == to_string(value);
+}
+inline bool set_from(const std::string& text, language_standard& value) {
+  value = language_standards[0];
+  for (const language_standard standard : language_standards) {
+    if (text == to_string(standard)) value = standard;
   }
   return text == to_string(value);
 }
@@ -149,6 +157,14 @@ inline constexpr option_row option_table[] = {
      "a macro for CUDA source"},
     {"source.name_expressions", field_at<&link_options::source, &source_options::name_expressions>, of_sources,
      "--name-expression", "TEXT", "instantiate a template kernel of the source, as in 'fill<int>'"},
+    {"source.standard", field_at<&link_options::source, &source_options::standard>, of_sources, "--std", "c++20",
+     "the language standard of CUDA source"},
+    {"source.fast_math", field_at<&link_options::source, &source_options::fast_math>, of_sources, "--fast-math", "",
+     "fast, approximate maths in CUDA source"},
+    {"source.default_device", field_at<&link_options::source, &source_options::default_device>, of_sources,
+     "--default-device", "", "a function without an execution space is a device function"},
+    {"source.standard_headers", field_at<&link_options::source, &source_options::standard_headers>, of_sources,
+     "--no-standard-headers", "", "leave out jitweld's <cstdint>, <type_traits> and the rest"},
     {"source.flags", field_at<&link_options::source, &source_options::flags>, of_sources, "--nvrtc-flag", "FLAG",
      "passed to NVRTC"},
     {"ptxas_flags", field_at<&link_options::ptxas_flags>, in_assembler, "--ptxas-flag", "FLAG",
@@ -159,6 +175,8 @@ inline constexpr option_row option_table[] = {
     {"time", field_at<&link_options::time>, in_linker, "--time", "", "print nvJitLink's timings", "",
      &needs::nvjitlink_option},
     {"use_cache", field_at<&link_options::use_cache>, in_engine, "--no-cache", "", "use no cache"},
+    {"isolate", field_at<&link_options::isolate>, in_engine, "--isolate", "",
+     "call NVRTC and nvJitLink in a worker process, so that their crash is an error"},
 };
 // clang-format on
 

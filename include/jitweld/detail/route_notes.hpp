@@ -118,7 +118,8 @@ inline std::vector<diagnostic> route_warnings(const link_context& context, const
   if (options.output == output_kind::ptx && chosen.env.driver && chosen.answer.version > *chosen.env.driver) {
     warn({"the PTX is newer than ", tool_text(tool::driver, *chosen.env.driver), ", which cannot load it"});
   }
-  const bool has_source_options = !options.source.headers.empty() || !options_acting(options, of_sources).empty();
+  const bool has_source_options = !options.source.headers.empty() || !options.source.bundles.empty() ||
+                                  !options_acting(options, of_sources).empty();
   if (has_source_options && !any_of(chosen.units, [](const selected_unit& one) { return one.unit->is_from_source; })) {
     warn({"this link has no CUDA source, so the options for source have no effect"});
   }

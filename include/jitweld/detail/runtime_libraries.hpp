@@ -45,7 +45,8 @@ inline std::vector<listed_input> members_of(const library_ptr& library) {
 inline library_exports exports_of(link_context& context, const link_request& request, const library_ptr& library,
                                   bool prefers_ltoir) {
   if (library->is_function) return {{share(export_list{{library->runtime_name}, {}, true})}};
-  const result<unit_set> read = read_units(context, request, members_of(library), prefers_ltoir);
+  const result<unit_set> read =
+      read_units(context, request, members_of(library), input_origin::runtime_library, prefers_ltoir);
   if (!read) return {{}, false};
   library_exports all;
   entry_opener opener;

@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -67,6 +68,9 @@ struct source_request {
   arch target;
   code_kind output;
   bool is_whole_program = false;  // if the source turns out to need a linker, it gives relocatable PTX instead
+  // Set if the link's name expressions may belong to another source. Each is then tried if this one's text has its
+  // name, or if it is listed here.
+  std::optional<std::vector<std::string>> names_to_try = std::nullopt;
 };
 
 // Immutable once built. A function is null if the linker's kinds never need it, which keeps its code out of the
@@ -79,7 +83,7 @@ struct erased_linker {
   bool has_shipped_probe = false;
   std::vector<std::shared_ptr<const erased_backend>> backends;
   result<source_product> (*compile_source)(const source_request&) = nullptr;
-  result<bytes> (*ltoir_to_ptx)(const linker_config&, arch, const link_unit&) = nullptr;
+  result<bytes> (*ltoir_to_ptx)(const linker_config&, const link_options&, const link_unit&) = nullptr;
 };
 
 }  // namespace detail

@@ -10,6 +10,7 @@
 #include "jitweld/detail/os/windows/process.hpp"
 #include "jitweld/detail/os/windows/system.hpp"
 #include "jitweld/detail/os/windows/thread.hpp"
+#include "jitweld/detail/os/windows/worker_process.hpp"
 #else
 #include "jitweld/detail/os/posix/file.hpp"
 #include "jitweld/detail/os/posix/folder.hpp"
@@ -17,4 +18,5 @@
 #include "jitweld/detail/os/posix/process.hpp"
 #include "jitweld/detail/os/posix/system.hpp"
 #include "jitweld/detail/os/posix/thread.hpp"
+#include "jitweld/detail/os/posix/worker_process.hpp"
 #endif

@@ -33,11 +33,16 @@ class temp_directory {
 
   const std::string& path() const { return path_; }
 
+  static bool is_one(std::string_view path) {
+    const std::string name = file_name_of(path);
+    return starts_with(name, prefix) && name.size() == prefix.size() + 16;
+  }
+
   // Removes the folders beside this one whose process has ended.
   void remove_abandoned() const {
     const std::string parent = directory_of(path_);
     for (const std::string& name : list_directory(parent)) {
-      if (!starts_with(name, prefix) || name.size() != prefix.size() + 16) continue;
+      if (!is_one(name)) continue;
       const std::string other = cat({parent, "/", name});
       if (!status_of(other).trusted) continue;
       const folder_lock lock(other);

@@ -32,6 +32,12 @@ inline bool is_same_file(const file_status& x, const file_status& y) {
          x.modified_ns == y.modified_ns && x.changed_ns == y.changed_ns;
 }
 
+// Equal for two of them if is_same_file() holds.
+inline std::string stamp_of(const file_status& file) {
+  const std::uint64_t numbers[] = {file.device, file.inode, file.size, file.modified_ns, file.changed_ns};
+  return {reinterpret_cast<const char*>(numbers), sizeof numbers};
+}
+
 // The last errno value on this thread that told of a shortage of descriptors, processes or memory, which may pass.
 // What was found meanwhile must not be remembered.
 inline int& last_shortage() {
@@ -58,6 +64,9 @@ struct process_request {
   std::optional<cancellation> cancel;
 };
 
+// No worker is started where JITWELD_WORKER has this value, as it has in a worker itself.
+inline constexpr const char* no_worker = "none";
+
 enum class process_end : unsigned char { exited, crashed, timed_out, cancelled, not_started };
 
 struct process_outcome {
@@ -65,6 +74,14 @@ struct process_outcome {
   int status = 0;      // exit status, signal, exception code or errno
   std::string output;  // standard output and error together
 };
+
+// How long to wait for the other end of a channel.
+struct wait_limit {
+  std::chrono::steady_clock::time_point deadline = std::chrono::steady_clock::time_point::max();
+  std::optional<cancellation> cancel = std::nullopt;
+};
+
+enum class transfer : unsigned char { done, closed, timed_out, cancelled };
 
 // More than this from a child is read and dropped.
 inline constexpr std::size_t max_process_output = std::size_t{64} << 20;

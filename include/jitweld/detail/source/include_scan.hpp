@@ -1,20 +1,20 @@
-// Every file that a CUDA source could include, found without preprocessing it, for its cache key.
+// Every file that a CUDA source could include, for its cache key.
 //
-// It follows every branch and every search folder, so it finds more than the compiler reads, never less.
+// It follows every branch, so it finds more than the compiler reads, never less. It stops at the toolkit's headers, and
+// at a user's copy of them, which are known as whole trees.
 #pragma once
 
 #include <algorithm>
 #include <cstddef>
+#include <memory>
 #include <string>
-#include <string_view>
+#include <unordered_map>
 #include <unordered_set>
 #include <utility>
 #include <vector>
 
-#include "jitweld/api/options.hpp"
-#include "jitweld/detail/os/file.hpp"
-#include "jitweld/detail/os/path.hpp"
-#include "jitweld/detail/ptx/lexer.hpp"
+#include "jitweld/detail/source/nvrtc_flags.hpp"
+#include "jitweld/detail/source/system_headers.hpp"
 
 JITWELD_BEGIN
 namespace detail {
@@ -24,97 +24,189 @@ struct included_file {
   std::size_t folder = 0;  // 0: beside its includer; then the search folders in order
   std::string path;
   bytes content;
+  bool is_sure = true;  // false: NVRTC may not look there
 };
 
+// NVRTC refuses a file that has a byte order mark, or is UTF-16.
+inline bool is_marked(const included_file& file) {
+  const result<bytes> text = decode_text(file.path, file.content);
+  return text && text->data() != file.content.data();
+}
+
+// A source, with its texts as NVRTC takes them.
+struct source_texts {
+  std::string name;
+  bytes text;
+  source_options options;
+  std::vector<const bundle_facts*> bundles;
+};
+
+// Valid while its arguments live.
 class include_scan {
  public:
-  explicit include_scan(std::vector<std::string> folders) : folders_(std::move(folders)) {}
-
-  // `path` locates the text, for the includes beside it.
-  void add(const std::string& path, const bytes& text) {
-    pending_.push_back({path, text});
-    while (!pending_.empty() && complete_) {
-      const source_header next = pending_.back();
-      pending_.pop_back();
-      scan(next.name, replace_all(replace_all(next.text.view(), "\\\r\n", ""), "\\\n", ""));
+  include_scan(const linker_config& config, const found_tool& nvrtc, const source_texts& source, const raw_flags& raw)
+      : config_(&config), nvrtc_(&nvrtc), source_(&source), folders_(source.options.include_dirs) {
+    append(folders_, raw.include_dirs);
+    obstacle = raw.obstacle;
+    for (const std::string& folder : folders_) is_tree_.push_back(is_library_folder(folder));
+    pending_.push_back({source.name, source.text, !raw.has({"no-source-include"})});
+    pending_.push_back({source.name, join(source.options.defines, "\n") + join(source.options.flags, "\n"), false});
+    for (const source_header& header : source.options.headers) pending_.push_back({header.name, header.text, false});
+    for (const std::string& name : raw.pre_includes) follow({"./", {}, false}, {name, true});
+    for (const bundle_facts* bundle : source.bundles) {
+      if (!bundle->obstacle.empty()) obstacle = bundle->obstacle;
+      for (const auto& [includer, line] : bundle->outside) follow({includer, {}, false}, line);
     }
+    read_pending();
+    if (reaches_trees_ || !obstacle.empty()) add_trees();
   }
 
-  // False if the result of compiling may depend on more than these files: a computed #include, or the clock.
-  bool complete() const { return complete_; }
-  const std::vector<included_file>& files() const { return files_; }
+  std::vector<included_file> files;
+  std::shared_ptr<const toolkit_trees> toolkit;  // null if the source cannot reach it
+  std::vector<tree_ptr> trees;                   // the user's, then the toolkit's
+  bool reaches_thrust_complex = false;           // in the toolkit
+  std::string obstacle;                          // why the result may depend on more than all this; empty if it cannot
+
+  // The marked files, to be given in memory. There each goes by its absolute path, from which its own includes are
+  // found.
+  std::vector<source_header> decoded_files() const {
+    std::vector<source_header> headers;
+    std::unordered_set<std::string> names;
+    for (const included_file& file : files) {
+      if (!file.is_sure || !is_marked(file)) continue;
+      const result<bytes> text = c_text(file.path, file.content);
+      const std::string path = place_of(file.path);
+      const auto is_namesake = [&](const included_file& other) {
+        return other.is_sure && other.spelling == file.spelling && place_of(other.path) != path;
+      };
+      if (!text || any_of(files, is_namesake)) continue;
+      if (names.insert(path).second) headers.push_back({path, *text});
+      if (names.insert(file.spelling).second) headers.push_back({file.spelling, cat({"#include \"", path, "\"\n"})});
+    }
+    return headers;
+  }
 
  private:
-  static std::string_view skip_blanks(std::string_view text) {
-    for (;;) {
-      text.remove_prefix(std::min(text.find_first_not_of(" \t\f\v"), text.size()));
-      if (!starts_with(text, "/*")) return text;
-      text = after(text.substr(2), "*/");
+  struct text {
+    std::string path;
+    bytes content;
+    bool looks_beside;  // false: NVRTC may or may not look beside it
+  };
+
+  // Paths such as a/../a/x.h would otherwise grow for ever.
+  static std::string place_of(const std::string& path) {
+    return cat({os::real_path(os::directory_of(path)), "/", os::file_name_of(path)});
+  }
+
+  static bool is_library_folder(const std::string& folder) {
+    return any_of(std::initializer_list<const char*>{"/cuda_runtime_api.h", "/cuda/std/version", "/cub/version.cuh",
+                                                     "/thrust/version.h"},
+                  [&folder](const char* landmark) { return os::status_of(folder + landmark).exists; });
+  }
+
+  bool is_in_memory(const std::string& spelling) const {
+    return any_of(source_->options.headers, [&spelling](const source_header& one) { return one.name == spelling; }) ||
+           any_of(source_->bundles, [&spelling](const bundle_facts* one) { return one->names.count(spelling) != 0; });
+  }
+
+  void read_pending() {
+    while (!pending_.empty()) {
+      const text next = std::move(pending_.back());
+      pending_.pop_back();
+      const include_list includes(next.content.view());
+      if (!includes.obstacle.empty()) obstacle = cat({next.path, " ", includes.obstacle});
+      for (const include_line& line : includes.lines) follow(next, line);
     }
   }
 
-  void scan(const std::string& path, std::string_view text) {
-    for (const std::string_view clock : {"__DATE__", "__TIME__", "__TIMESTAMP__", "#embed", "__has_embed"}) {
-      if (contains(text, clock)) complete_ = false;
+  void follow(const text& includer, const include_line& line) {
+    if (is_in_memory(line.spelling) && !line.is_next) return;
+    if (os::is_absolute(line.spelling)) {
+      add_file(line.spelling, 0, line.spelling);
+      return;
     }
-    for (std::size_t at = text.find("include"); at != npos; at = text.find("include", at + 1)) {
-      const std::size_t earlier = at == 0 ? npos : text.find_last_not_of(" \t\f\v", at - 1);
-      const std::string_view lead = text.substr(0, earlier + 1);
-      const bool is_query = ends_with(text.substr(0, at), "__has_");
-      if (!is_query && !ends_with(lead, "#") && !ends_with(lead, "*/") && !ends_with(lead, "%:")) continue;
+    const auto is_in = [&](const std::string& folder, std::size_t number, bool is_sure = true) {
+      return add_file(line.spelling, number, cat({folder, "/", line.spelling}), is_sure);
+    };
+    if (line.is_quoted && is_in(os::directory_of(includer.path), 0, includer.looks_beside) && includer.looks_beside &&
+        !line.is_next)
+      return;
+    if (line.is_quoted) is_in(os::directory_of(source_->name), folders_.size() + 1, false);
+    for (std::size_t i = 0; i < folders_.size(); ++i) {
+      const bool is_found =
+          is_tree_[i] ? os::status_of(cat({folders_[i], "/", line.spelling})).is_regular : is_in(folders_[i], i + 1);
+      reaches_trees_ |= is_found && is_tree_[i];
+      if (is_found && !line.is_next) return;
+    }
+    reaches_trees_ = true;
+    reaches_thrust_complex |= line.spelling == thrust_complex;
+  }
 
-      std::string_view rest = text.substr(at + 7);
-      if (starts_with(rest, "_next")) rest.remove_prefix(5);
-      rest = skip_blanks(rest);
-      if (is_query && !starts_with(rest, "(")) {
-        // Unless it is only tested for, a macro may be handing it on.
-        std::string_view test = text.substr(0, at - 6);
-        test = test.substr(0, test.find_last_not_of(" \t(") + 1);
-        complete_ = complete_ && (ends_with(test, "defined") || ends_with(test, "def") || in_line_comment(lead));
-        continue;
+  // False if there is no such file.
+  bool add_file(const std::string& spelling, std::size_t folder, const std::string& path, bool is_sure = true) {
+    const auto [known, is_new] = tried_.try_emplace(cat({is_sure, spelling, "\n", path}), false);
+    if (!is_new) return known->second;
+    const os::file_status status = os::status_of(path);
+    if (!status.exists || status.is_directory) return false;
+    known->second = true;
+    const result<bytes> content = status.is_regular ? os::read_file(path) : fail(error_kind::bad_input, {});
+    if (!content) {
+      obstacle = path + " is not a file that can be read";
+      return true;
+    }
+    files.push_back({spelling, folder, path, *content, is_sure});
+    std::string place = place_of(path);
+    const result<bytes> decoded = decode_text(path, *content);
+    if (scanned_.insert(place).second) pending_.push_back({std::move(place), decoded ? *decoded : *content, true});
+    return true;
+  }
+
+  void add_trees() {
+    toolkit = system_headers::of(config_->toolchain).toolkit(*config_, *nvrtc_);
+    for (std::size_t i = 0; i < folders_.size(); ++i) {
+      if (!is_tree_[i]) continue;
+      const std::string folder = os::real_path(folders_[i]);
+      const auto holds_it = [&folder](const tree_ptr& tree) { return starts_with(folder + "/", tree->folder() + "/"); };
+      if (!any_of(toolkit->trees, holds_it)) trees.push_back(std::make_shared<header_tree>(*config_, folder));
+    }
+    append(trees, toolkit->trees);
+    for (const tree_ptr& tree : trees) {
+      if (!tree->is_whole()) obstacle = tree->folder() + " could not be listed";
+    }
+    if (obstacle.empty() && std::find(is_tree_.begin(), is_tree_.end(), false) != is_tree_.end()) add_replacements();
+  }
+
+  // The user's files that a tree's own includes may find first.
+  void add_replacements() {
+    std::string names = "\n";
+    for (const standard_header& header : standard_header_table) names += replace_all(header.names, " ", "\n") + "\n";
+    for (const tree_ptr& tree : trees) {
+      const result<bytes> more = tree->included_names(*config_);
+      if (!more) obstacle = more.error().message();
+      if (more) names += more->view();
+    }
+    for (std::size_t i = 0; i < folders_.size(); ++i) {
+      std::vector<std::string> entries = is_tree_[i] ? std::vector<std::string>() : os::list_directory(folders_[i]);
+      std::sort(entries.begin(), entries.end());
+      for (const std::string& entry : entries) {
+        const std::string path = cat({folders_[i], "/", entry});
+        if (!contains(names, cat({"\n", entry, "\n"})) || add_file(entry, i + 1, path)) continue;
+        const header_tree below(*config_, path);
+        for (const std::string& file : below.files()) add_file(entry + file, i + 1, path + file);
       }
-      if (is_query) rest = skip_blanks(rest.substr(1));
-      if (starts_with(rest, "\"") || starts_with(rest, "<")) {
-        const std::string_view name = rest.substr(1, 4096);
-        follow(path, name.substr(0, name.find_first_of(rest[0] == '<' ? ">\n" : "\"\n")));
-      } else if (!rest.empty() && in_ptx_word(rest[0]) && !in_line_comment(lead)) {
-        complete_ = false;
-      }
     }
+    read_pending();
   }
 
-  static bool in_line_comment(std::string_view lead) {
-    lead = lead.substr(lead.size() - std::min<std::size_t>(lead.size(), 4096));
-    const std::string_view line = trim(lead.substr(lead.rfind('\n') + 1));
-    return starts_with(line, "//") && !contains(line, "*/");
-  }
-
-  void follow(const std::string& includer, std::string_view spelling) {
-    for (std::size_t folder = 0; folder <= folders_.size(); ++folder) {
-      std::string path(spelling);
-      if (!os::is_absolute(path))
-        path = cat({folder == 0 ? os::directory_of(includer) : folders_[folder - 1], "/", path});
-      if (!tried_.insert(path).second) continue;
-      const os::file_status status = os::status_of(path);
-      if (!status.exists || status.is_directory) continue;
-      const result<bytes> content = status.is_regular ? os::read_file(path) : fail(error_kind::bad_input, {});
-      if (!content) {
-        complete_ = false;
-        return;
-      }
-      files_.push_back({std::string(spelling), folder, path, *content});
-      // Paths such as a/../a/x.h would otherwise grow for ever.
-      std::string place = cat({os::real_path(os::directory_of(path)), "/", os::file_name_of(path)});
-      if (scanned_.insert(place).second) pending_.push_back({std::move(place), *content});
-    }
-  }
-
+  const linker_config* config_;
+  const found_tool* nvrtc_;
+  const source_texts* source_;
   std::vector<std::string> folders_;
-  std::vector<source_header> pending_;
-  std::unordered_set<std::string> tried_;
+  std::vector<bool> is_tree_;
+  bool reaches_trees_ = false;
+  std::vector<text> pending_;
+  std::unordered_map<std::string, bool> tried_;  // by spelling and path
   std::unordered_set<std::string> scanned_;
-  std::vector<included_file> files_;
-  bool complete_ = true;
 };
 
 }  // namespace detail

@@ -9,10 +9,8 @@
 #include <utility>
 #include <vector>
 
-#include "jitweld/detail/codegen.hpp"
 #include "jitweld/detail/formats/select.hpp"
-#include "jitweld/detail/source/float_flags.hpp"
-#include "jitweld/detail/support/scheduler.hpp"
+#include "jitweld/detail/source/compile_sources.hpp"
 
 JITWELD_BEGIN
 namespace detail {
@@ -21,12 +19,6 @@ inline error kind_not_taken(const std::string& name, code_kind kind) {
   return fail(error_kind::bad_input,
               {name, " is of the kind ", to_string(kind), ", which is not in this linker's Code variant. ",
                "Add the kind to the variant, or give the code in another form."});
-}
-
-inline bool is_source(const listed_input& one) { return one.code->kind == code_kind::cuda_source; }
-
-inline bool asks_for_lto(const link_options& options) {
-  return options.lto || options.lto_only || options.output == output_kind::ptx;
 }
 
 inline bool offers_ltoir(const translation_unit& unit, arch target) {
@@ -40,16 +32,6 @@ inline bool holds_ltoir(const link_context& context, const std::vector<listed_in
     const result<outline_ptr> found = outline_of(*one.code, one.name, context.config.record);
     return found &&
            any_of((*found)->units, [target](const translation_unit& unit) { return offers_ltoir(unit, target); });
-  });
-}
-
-inline bool can_link_ltoir(const link_context& context) {
-  needs link;
-  link.kinds = {code_kind::ltoir};
-  return any_of(context.linker.backends, [&](const auto& backend) {
-    if (!backend->kinds.has(code_kind::ltoir)) return false;
-    const result<machine::answer> answer = context.found.ask(*backend, link);
-    return answer && static_cast<bool>(answer->decided);
   });
 }
 
@@ -78,50 +60,20 @@ inline bool same_source(const listed_input& x, const listed_input& y) {
   const auto same_header = [](const source_header& p, const source_header& q) {
     return p.name == q.name && p.text == q.text;
   };
+  const auto same_bundle = [&](const header_bundle& p, const header_bundle& q) {
+    return same_items(p.headers(), q.headers(), same_header);
+  };
   return x.code->content == y.code->content && os::directory_of(x.name) == os::directory_of(y.name) &&
          a.include_dirs == b.include_dirs && a.defines == b.defines && a.name_expressions == b.name_expressions &&
-         a.flags == b.flags && same_items(a.headers, b.headers, same_header);
+         a.flags == b.flags && same_items(a.headers, b.headers, same_header) &&
+         same_items(a.bundles, b.bundles, same_bundle) && a.standard == b.standard && a.fast_math == b.fast_math &&
+         a.default_device == b.default_device && a.standard_headers == b.standard_headers;
 }
 
 inline bool same_unit(const translation_unit& x, const translation_unit& y) {
   return same_items(x.entries, y.entries, [](const entry& p, const entry& q) {
     return p.target == q.target && p.part_offset == q.part_offset && p.payload == q.payload;
   });
-}
-
-// Compiles those that this link has not compiled yet.
-inline result<void> compile_sources(link_context& context, const link_request& request,
-                                    const std::vector<listed_input>& inputs, bool prefers_ltoir) {
-  std::vector<const listed_input*> sources;
-  for (const listed_input& one : inputs) {
-    if (is_source(one) && context.compiled_sources.count(one.code.get()) == 0) sources.push_back(&one);
-  }
-  if (sources.empty()) return {};
-  const link_options& options = request.options;
-  const bool uses_lto = prefers_ltoir && can_link_ltoir(context);
-  const std::optional<code_kind> lone_form =
-      inputs.size() == 1 && !prefers_ltoir ? whole_program_form(context, request, *inputs[0].code) : std::nullopt;
-  std::vector<source_product> made(sources.size());
-  const auto compile_one = [&](std::size_t i) -> result<void> {
-    if (is_cancelled(options.cancel)) return cancelled_error();
-    const input& code = *sources[i]->code;
-    // Flush-to-zero can be set only for a whole LTO link, so a source with its own stays out of one that it did not ask
-    // for.
-    const bool has_own_ftz =
-        float_flags::of(cat({join(code.source.flags, " "), " ", join(options.source.flags, " ")})).ftz &&
-        !options.ftz.value_or(false);
-    const code_kind output = uses_lto && (asks_for_lto(options) || !has_own_ftz) ? code_kind::ltoir : code_kind::ptx;
-    result<source_product> one =
-        context.linker.compile_source({context.config, options, code, sources[i]->name, request.target,
-                                       lone_form.value_or(output), lone_form.has_value()});
-    if (!one) return one.error();
-    made[i] = std::move(*one);
-    return {};
-  };
-  if (auto all = parallel_for(context.config, sources.size(), compile_one); !all) return all;
-  for (std::size_t i = 0; i < sources.size(); ++i)
-    context.compiled_sources.emplace(sources[i]->code.get(), std::move(made[i]));
-  return {};
 }
 
 // Without repeated sources. A fault in any input is found before a source is compiled.
@@ -143,13 +95,14 @@ inline result<std::vector<listed_input>> checked_inputs(const link_context& cont
   return distinct;
 }
 
-// `inputs` is those of the request or of a runtime library. Reading an input again costs nothing: it remembers its
+// Reading an input again costs nothing: it remembers its
 // outline, and the context keeps a source's output.
 inline result<unit_set> read_units(link_context& context, const link_request& request,
-                                   const std::vector<listed_input>& inputs, bool prefers_ltoir) {
+                                   const std::vector<listed_input>& inputs, input_origin origin, bool prefers_ltoir) {
   const result<std::vector<listed_input>> distinct = checked_inputs(context, inputs);
   if (!distinct) return distinct.error();
-  if (auto compiled = compile_sources(context, request, *distinct, prefers_ltoir); !compiled) return compiled.error();
+  if (auto compiled = source_batch::compile(context, request, *distinct, prefers_ltoir, origin); !compiled)
+    return compiled.error();
 
   unit_set all;
   std::vector<outline_ptr> outlines;
@@ -160,9 +113,9 @@ inline result<unit_set> read_units(link_context& context, const link_request& re
       const source_product& made = context.compiled_sources.at(given.code.get());
       one.code = made.code;
       append(all.warnings, made.warnings);
-      append(all.lowered, made.names);
       all.source_logs += made.log;
     }
+    append(all.lowered, one.code->lowered);
     const result<outline_ptr> read = outline_of(*one.code, one.name, context.config.record);
     if (!read) return read.error();
     const outline& found = *outlines.emplace_back(*read);
@@ -187,7 +140,7 @@ inline result<unit_set> read_units(link_context& context, const link_request& re
 inline result<unit_set> read_inputs(link_context& context, const link_request& request, bool prefers_ltoir) {
   if (is_cancelled(request.options.cancel)) return cancelled_error();
   if (!context.is_dry_run) context.dump.write(request.inputs.inputs(), request.options, request.target);
-  result<unit_set> units = read_units(context, request, request.inputs.inputs(), prefers_ltoir);
+  result<unit_set> units = read_units(context, request, request.inputs.inputs(), input_origin::link, prefers_ltoir);
   if (units && !context.is_dry_run) context.dump.write(units->inputs, request.options, request.target);
   end_stage(context.config.record, link_step::read_inputs);
   return units;

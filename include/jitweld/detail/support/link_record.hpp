@@ -3,8 +3,10 @@
 
 #include <atomic>
 #include <chrono>
+#include <initializer_list>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -15,6 +17,8 @@
 
 JITWELD_BEGIN
 namespace detail {
+
+enum class remark_kind : unsigned char { note, warning };
 
 // Thread-safe.
 class link_record {
@@ -42,6 +46,19 @@ class link_record {
     return steps_;
   }
 
+  // What holds for this run alone, and so stays out of the cache. A note is for the plan.
+  void remark(remark_kind kind, std::string text) {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    remarks_.emplace(kind, std::move(text));
+  }
+
+  std::vector<std::string> remarks(remark_kind kind) const {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    std::vector<std::string> texts;
+    for (const auto& [its_kind, text] : remarks_) add_if(texts, its_kind == kind, text);
+    return texts;
+  }
+
   std::atomic<bool> may_cache{true};           // false: the result depends on earlier calls into a library
   std::atomic<bool> tool_was_replaced{false};  // the link must start again, with a new search
   std::atomic<bool> in_callback{false};        // the event sink is running, and may be waiting for another link
@@ -52,10 +69,15 @@ class link_record {
   const clock::time_point start_ = clock::now();
   clock::time_point stage_start_ = start_;
   std::vector<timed_step> steps_;
+  std::set<std::pair<remark_kind, std::string>> remarks_;
 };
 
 // Null in a job that a user has made from nothing.
 using record_ptr = std::shared_ptr<link_record>;
+
+inline void remark(const record_ptr& record, remark_kind kind, std::initializer_list<text_piece> text) {
+  if (record) record->remark(kind, cat(text));
+}
 
 inline void end_stage(const record_ptr& record, link_step stage) {
   if (record) record->end_stage(stage);

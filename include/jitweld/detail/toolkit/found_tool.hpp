@@ -21,6 +21,7 @@ namespace detail {
 
 struct found_tool : tool_report {
   library_source library;
+  std::string found_as;  // `path`, before links were followed
   std::string build_id;  // empty if the file has none
   os::file_status file;  // when it was found
   std::string banner;    // what a program says of its version
@@ -62,12 +63,23 @@ class toolchain_memory {
     return use(facts_);
   }
 
+  // The one object of this type, made at its first use. The child of a fork gets a new one.
+  template <class Part>
+  Part& part() {
+    static char tag = 0;
+    const std::lock_guard<std::mutex> lock(mutex_);
+    std::shared_ptr<void>& known = parts_[&tag];
+    if (!known) known = std::make_shared<Part>();
+    return *static_cast<Part*>(known.get());
+  }
+
   // Held during the search for a tool, so that the threads which need it together search once.
   std::array<std::mutex, tool_count> searching;
 
  private:
   std::mutex mutex_;
   facts facts_;
+  std::map<const void*, std::shared_ptr<void>> parts_;
 };
 
 inline const toolchain_options& options_of(const toolchain& tools) { return access::state(tools)->handle->options; }

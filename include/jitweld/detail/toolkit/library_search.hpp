@@ -43,6 +43,7 @@ inline result<found_tool> open_library_tool(const std::string& candidate, const 
   if (!facts.version) return error(error_kind::tool_missing, "it is a stub, or not this library");
   os::binary_facts binary = os::binary_at(facts.address);
   found.version = facts.version;
+  found.found_as = binary.path;
   found.path = os::real_path(binary.path);
   found.file = os::status_of(found.path);
   found.build_id = std::move(binary.build_id);

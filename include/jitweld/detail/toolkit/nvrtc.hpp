@@ -10,6 +10,14 @@
 JITWELD_BEGIN
 namespace detail {
 
+// NVRTC finds this file through its RPATH, which sanitizers lose, and reports its absence only as a number.
+inline bool open_nvrtc_builtins(const found_tool& nvrtc) {
+  const std::string builtins = os::nvrtc_builtins_library(*nvrtc.version);
+  std::string why;
+  return os::open_library(cat({os::directory_of(nvrtc.path), "/", builtins}), why) != nullptr ||
+         os::open_system_library(builtins, why) != nullptr;
+}
+
 inline const found_tool& find_nvrtc(const toolchain& tools) {
   return find_once(tools, tool::nvrtc, [&] {
     const auto identify = [](const found_tool& library) -> library_facts {
@@ -29,40 +37,19 @@ inline const found_tool& find_nvrtc(const toolchain& tools) {
         find_library(tools, options_of(tools).nvrtc, spec, toolkit_of(partner), [&](cuda_version version) {
           return against(partner.version ? tool_report(partner) : driver_to_serve(tools), version);
         });
-    if (!found.version || found.library.find_symbol != nullptr) return found;
-
-    // NVRTC finds this file through its RPATH, which sanitizers lose, and reports its absence only as a number.
-    const std::string builtins = os::nvrtc_builtins_library(*found.version);
-    std::string why;
-    if (os::open_library(cat({os::directory_of(found.path), "/", builtins}), why) == nullptr &&
-        os::open_system_library(builtins, why) == nullptr) {
-      found.missing =
-          cat({found.path, " needs ", builtins, ", which is neither beside it nor known to the system's loader. ",
-               "Install NVRTC again, or copy both files."});
+    if (found.version && found.library.find_symbol == nullptr && !open_nvrtc_builtins(found)) {
+      found.missing = cat({found.path, " needs ", os::nvrtc_builtins_library(*found.version),
+                           ", which is neither beside it nor known to the system's loader. ",
+                           "Install NVRTC again, or copy both files."});
       found.version.reset();
     }
     return found;
   });
 }
 
-// The headers of NVRTC's own toolkit.
-inline std::vector<std::string> toolkit_include_dirs(const found_tool& nvrtc) {
-  std::vector<std::string> folders;
-  const std::string root = toolkit_of(nvrtc);
-  if (root.empty()) return folders;
-  for (const char* landmark : {"cuda_fp16.h", "crt", "nv", "cccl", "curand_kernel.h"}) {
-    for (const std::string& pattern : os::include_folders()) {
-      for (const std::string& path : os::glob(root, cat({pattern, "/", landmark}))) {
-        add_once(folders, os::real_path(ends_with(path, "/cccl") ? path : os::directory_of(path)));
-      }
-    }
-  }
-  return folders;
-}
-
 struct nvrtc_api {
   using handle = void*;
-  enum : int { invalid_option = 5 };
+  enum : int { invalid_option = 5, no_pch_attempted = 13, pch_heap_exhausted = 14 };
 
   compiler_function<handle*, const char*, const char*, int, const char* const*, const char* const*> create;
   int (*destroy)(handle*);
@@ -72,6 +59,24 @@ struct nvrtc_api {
   sized_getter<handle> log;
   sized_getter<handle> code;
   int (*tile_ir_size)(handle, std::size_t*);  // null before 13.3
+
+  // From 12.8.
+  struct pch_functions {
+    int (*heap_size)(std::size_t*);
+    int (*set_heap_size)(std::size_t);
+    int (*status)(handle);
+    int (*heap_required)(handle, std::size_t*);
+
+    static result<pch_functions> open(const found_tool& library) {
+      pch_functions api{};
+      binder bind(library);
+      bind(api.heap_size, "nvrtcGetPCHHeapSize");
+      bind(api.set_heap_size, "nvrtcSetPCHHeapSize");
+      bind(api.status, "nvrtcGetPCHCreateStatus");
+      bind(api.heap_required, "nvrtcGetPCHHeapSizeRequired");
+      return bind.finish(api);
+    }
+  };
 
   // `code` gets the output of this kind.
   static result<nvrtc_api> open(const found_tool& library, code_kind output) {

@@ -11,7 +11,10 @@
 JITWELD_BEGIN
 namespace detail {
 
-inline result<tool_result> run_nvrtc(const found_tool& library, const tool_call& call, tool_progress /*progress*/) {
+// `inspect` sees the program once it is compiled.
+inline result<tool_result> run_nvrtc(
+    const found_tool& library, const tool_call& call,
+    function_ref<void(nvrtc_api::handle)> inspect = [](nvrtc_api::handle) {}) {
   const result<nvrtc_api> api = nvrtc_api::open(library, call.output);
   if (!api) return api.error();
   std::vector<const char*> texts;
@@ -31,6 +34,7 @@ inline result<tool_result> run_nvrtc(const found_tool& library, const tool_call&
   }
   if (made.status == 0)
     made.status = api->compile(program, static_cast<int>(call.flags.size()), c_strings(call.flags).data());
+  inspect(program);
   made.last_step = tool_step::end;
   made.logs.push_back({{}, api->log.text(program), {}});
   if (made.status != 0) return made;

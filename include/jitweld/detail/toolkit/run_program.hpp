@@ -11,10 +11,9 @@
 #include <vector>
 
 #include "jitweld/detail/formats/elf.hpp"
-#include "jitweld/detail/os/temp_directory.hpp"
 #include "jitweld/detail/support/link_record.hpp"
 #include "jitweld/detail/support/scheduler.hpp"
-#include "jitweld/detail/toolkit/found_tool.hpp"
+#include "jitweld/detail/toolkit/temp_folder.hpp"
 
 JITWELD_BEGIN
 namespace detail {
@@ -111,12 +110,9 @@ inline result<program_result> run_in(const os::temp_directory& folder, const pro
 inline result<program_result> run_program(const program_run& run) {
   if (!run.program.version) return error(error_kind::tool_missing, run.program.missing);
   return in_slot(run.config, run.cancel, [&run]() -> result<program_result> {
-    const os::temp_directory folder;
-    if (folder.path().empty()) return run.no_room("no temporary folder can be made");
-    const bool has_swept =
-        memory_of(run.config.toolchain).with_facts([](auto& facts) { return std::exchange(facts.has_swept, true); });
-    if (!has_swept) folder.remove_abandoned();
-    return run_in(folder, run);
+    const temp_folder folder = make_temp_folder(run.config.toolchain);
+    if (!folder) return run.no_room("no temporary folder can be made");
+    return run_in(*folder, run);
   });
 }
 

@@ -1,17 +1,13 @@
-// The one seam before NVRTC and nvJitLink. A call and its result are plain values, with no handle in them.
-//
-// The guards live behind it: the choice of a private copy here, and the locale and floating-point mode in c_api.hpp.
+// A call into NVRTC or nvJitLink, and its result: plain values, with no handle in them.
 #pragma once
 
 #include <cstddef>
-#include <optional>
 #include <string>
 #include <vector>
 
-#include "jitweld/api/linker_config.hpp"
-#include "jitweld/detail/store/encoding.hpp"
-#include "jitweld/detail/support/link_record.hpp"
-#include "jitweld/detail/toolkit/private_copy.hpp"
+#include "jitweld/api/kind.hpp"
+#include "jitweld/api/source_options.hpp"
+#include "jitweld/detail/support/function_ref.hpp"
 
 JITWELD_BEGIN
 namespace detail {
@@ -27,6 +23,9 @@ struct tool_call {
   std::vector<tool_input> inputs;  // for NVRTC the source, and then its headers
   code_kind output = code_kind::cubin;
   std::vector<std::string> name_expressions = {};
+  // Equal for two sources only if they begin with the same includes, of the same content. Empty: precompile nothing.
+  std::string prefix_key = {};
+  bool precompiles_at_once = false;  // and not only when the prefix repeats
 };
 
 // What the tool wrote during one step: the options, an input, or the end.
@@ -46,26 +45,13 @@ struct tool_result {
   std::vector<tool_log> logs;
   std::vector<lowered_name> names;
   bool has_tile_code = false;
+  bool used_precompiled_header = false;
   bool is_repeatable = true;  // false: earlier calls may have changed it, so it must not be cached
   std::string warning;
 };
 
 // Hears of each input that the tool has taken, and returns false to cancel.
 using tool_progress = function_ref<bool(std::size_t)>;
-using tool_function = result<tool_result> (*)(const found_tool&, const tool_call&, tool_progress);
-
-inline result<tool_result> call_tool(const toolchain& tools, const found_tool& library, tool_function function,
-                                     const tool_call& call, tool_progress progress) {
-  if (!library.version) return error(error_kind::tool_missing, library.missing);
-  const bool optimises = library.which == tool::nvrtc || is_listed(call.flags, "-lto");
-  const library_instance instance = private_copies::instance_for(
-      tools, library, optimises ? std::optional(optimisation_mode(call.flags)) : std::nullopt);
-  result<tool_result> made = function(instance.library, call, progress);
-  if (!made) return made;
-  made->is_repeatable = instance.is_private;
-  made->warning = instance.warning;
-  return made;
-}
 
 }  // namespace detail
 

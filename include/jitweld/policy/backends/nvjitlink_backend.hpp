@@ -9,11 +9,10 @@
 #include <vector>
 
 #include "jitweld/detail/parsed_units.hpp"
+#include "jitweld/detail/toolkit/call_tool.hpp"
 #include "jitweld/detail/toolkit/flags.hpp"
 #include "jitweld/detail/toolkit/identity.hpp"
 #include "jitweld/detail/toolkit/nvjitlink.hpp"
-#include "jitweld/detail/toolkit/nvjitlink_call.hpp"
-#include "jitweld/detail/toolkit/private_copy.hpp"
 #include "jitweld/detail/toolkit/ptxas_threads.hpp"
 #include "jitweld/detail/toolkit/tool_failure.hpp"
 #include "jitweld/policy/contracts.hpp"
@@ -98,11 +97,12 @@ inline result<link_output> call_nvjitlink(const link_job& job, const found_tool&
                  {},
                  job.options.output == output_kind::ptx ? code_kind::ptx : code_kind::cubin};
   for (const link_unit& unit : job.units) call.inputs.push_back({unit.name, unit.kind, unit.content});
-  const result<tool_result> made = call_tool(job.config.toolchain, library, run_nvjitlink, call, [&job](std::size_t i) {
-    if (job.units[i].kind == code_kind::ptx)
-      job.config.events({event_kind::progress, job.units[i].name, i + 1, job.units.size()});
-    return !is_cancelled(job.options.cancel);
-  });
+  const result<tool_result> made =
+      call_tool({job.config, job.options, subject_of(job)}, library, call, [&job](std::size_t i) {
+        if (job.units[i].kind == code_kind::ptx)
+          job.config.events({event_kind::progress, job.units[i].name, i + 1, job.units.size()});
+        return !is_cancelled(job.options.cancel);
+      });
   if (!made) return made.error();
   if (!made->is_repeatable && job.config.record) job.config.record->may_cache = false;
 

@@ -22,28 +22,34 @@
 JITWELD_BEGIN
 namespace detail::os {
 
+struct child_streams {
+  int output = -1;
+  int channel = -1;  // a worker's standard input; above 2
+};
+
 // In the child of a vfork, which shares the host's memory: it makes only system calls. It returns only on a failure.
-inline void become_program(char* const* arguments, char* const* variables, int output, pid_t host) {
+inline void become_program(char* const* arguments, char* const* variables, child_streams streams, pid_t host) {
   struct sigaction by_default{};
   by_default.sa_handler = SIG_DFL;
   for (int number = 1; number < NSIG; ++number) {
     struct sigaction old{};
     if (::sigaction(number, nullptr, &old) == 0 && old.sa_handler != SIG_IGN) ::sigaction(number, &by_default, nullptr);
   }
-  // The signal comes when the thread that started the child ends, and that thread waits for it.
-  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+  // The signal comes when the thread that started the child ends, and that thread waits for it. A worker outlives it,
+  // and watches the host itself.
+  if (streams.channel < 0) ::prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (::getppid() != host) return;
 
   // If the host has closed its standard streams, `output` is one of them already.
   for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
-    if (::dup2(output, stream) < 0 || ::fcntl(stream, F_SETFD, 0) < 0) return;
+    if (::dup2(streams.output, stream) < 0 || ::fcntl(stream, F_SETFD, 0) < 0) return;
   }
+  ::close(STDIN_FILENO);
+  if ((streams.channel < 0 ? ::open("/dev/null", O_RDONLY) : ::dup(streams.channel)) != STDIN_FILENO) return;
   constexpr long close_range = 436;  // on every architecture, from Linux 5.9
   if (rlimit limit{}; ::syscall(close_range, 3, ~0U, 0) != 0 && ::getrlimit(RLIMIT_NOFILE, &limit) == 0) {
     for (rlim_t other = 3; other < std::min<rlim_t>(limit.rlim_cur, 1 << 16); ++other) ::close(static_cast<int>(other));
   }
-  ::close(STDIN_FILENO);
-  if (::open("/dev/null", O_RDONLY) != STDIN_FILENO) return;
   sigset_t none;
   sigemptyset(&none);
   ::sigprocmask(SIG_SETMASK, &none, nullptr);
@@ -51,25 +57,25 @@ inline void become_program(char* const* arguments, char* const* variables, int o
 }
 
 // Not posix_spawn, which cannot make the child end with the host. The host's signal handlers must be blocked.
-[[gnu::noinline]] inline pid_t start_child(char* const* arguments, char* const* variables, int output,
+[[gnu::noinline]] inline pid_t start_child(char* const* arguments, char* const* variables, child_streams streams,
                                            volatile int& cause) {
   const pid_t host = ::getpid();
   const pid_t child = ::vfork();  // NOLINT(bugprone-unsafe-functions): see become_program
-  if (child == 0) become_program(arguments, variables, output, host);
+  if (child == 0) become_program(arguments, variables, streams, host);
   if (child <= 0) cause = errno;
   if (child == 0) ::_exit(127);
   return child;
 }
 
-// Returns 0 or an errno value. The child writes to `output`, reads nothing, gets no other descriptor, and ends with the
-// host.
-inline int spawn(const process_request& request, int output, pid_t& child) {
-  std::vector<std::string> variables{"LC_ALL=C"};
-  if (!request.temp_dir.empty()) variables.push_back("TMPDIR=" + request.temp_dir);
+// Returns 0 or an errno value. The child gets no other descriptor, and ends with the host.
+inline int spawn(const process_request& request, child_streams streams, pid_t& child) {
+  std::vector<std::string> ours{"LC_ALL=C"};
+  add_if(ours, !request.temp_dir.empty(), "TMPDIR=" + request.temp_dir);
+  add_if(ours, streams.channel >= 0, cat({"JITWELD_WORKER=", no_worker}));
+  std::vector<std::string> variables = ours;
   for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
-    const bool is_replaced =
-        starts_with(*entry, "LC_ALL=") || (!request.temp_dir.empty() && starts_with(*entry, "TMPDIR="));
-    if (!is_replaced) variables.emplace_back(*entry);
+    const auto replaces = [entry](std::string_view one) { return before(one, "=") == before(*entry, "="); };
+    add_if(variables, !any_of(ours, replaces), *entry);
   }
   const auto pointers = [](const std::vector<std::string>& words) {
     std::vector<char*> list(words.size() + 1);
@@ -84,7 +90,7 @@ inline int spawn(const process_request& request, int output, pid_t& child) {
   sigfillset(&all);
   ::pthread_sigmask(SIG_SETMASK, &all, &blocked_by_host);
   volatile int cause = 0;
-  child = start_child(argument_list.data(), variable_list.data(), output, cause);
+  child = start_child(argument_list.data(), variable_list.data(), streams, cause);
   if (child > 0 && cause != 0) ::waitpid(child, nullptr, 0);
   ::pthread_sigmask(SIG_SETMASK, &blocked_by_host, nullptr);
   return cause;
@@ -95,7 +101,7 @@ inline process_outcome run_process(const process_request& request) {
   int ends[2] = {};
   if (::pipe2(ends, O_CLOEXEC) != 0) return {process_end::not_started, note_failure(errno), {}};
   pid_t child = 0;
-  const int failure = spawn(request, ends[1], child);
+  const int failure = spawn(request, {ends[1]}, child);
   ::close(ends[1]);
   if (failure != 0) {
     ::close(ends[0]);

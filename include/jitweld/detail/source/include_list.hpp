@@ -1,0 +1,95 @@
+// What a text may include, found without preprocessing it. It lists more than the compiler reads, never less.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "jitweld/detail/ptx/lexer.hpp"
+
+JITWELD_BEGIN
+namespace detail {
+
+struct include_line {
+  std::string spelling;
+  bool is_quoted = false;
+  bool is_next = false;  // #include_next
+};
+
+class include_list {
+ public:
+  explicit include_list(std::string_view text) {
+    const bool has_splices = contains(text, "\\\n") || contains(text, "\\\r\n");
+    scan(has_splices ? replace_all(replace_all(text, "\\\r\n", ""), "\\\n", "") : text);
+  }
+
+  std::vector<include_line> lines;
+  // Why the result of compiling may depend on more than these files; empty if it cannot.
+  std::string obstacle;
+
+ private:
+  static constexpr std::string_view computed = "has an #include or __has_include that a macro computes";
+
+  static std::string_view skip_blanks(std::string_view text) {
+    for (;;) {
+      text.remove_prefix(std::min(text.find_first_not_of(" \t\f\v"), text.size()));
+      if (!starts_with(text, "/*")) return text;
+      text = after(text.substr(2), "*/");
+    }
+  }
+
+  static bool in_line_comment(std::string_view lead) {
+    lead = lead.substr(lead.size() - std::min<std::size_t>(lead.size(), 4096));
+    const std::string_view line = trim(lead.substr(lead.rfind('\n') + 1));
+    return starts_with(line, "//") && !contains(line, "*/");
+  }
+
+  void scan(std::string_view text) {
+    for (const std::string_view word : {"__DATE__", "__TIME__", "__TIMESTAMP__", "#embed", "__has_embed"}) {
+      if (contains(text, word)) obstacle = cat({"uses ", word});
+    }
+    for (std::size_t at = text.find("include"); at != npos; at = text.find("include", at + 1)) {
+      const std::size_t earlier = at == 0 ? npos : text.find_last_not_of(" \t\f\v", at - 1);
+      const std::string_view lead = text.substr(0, earlier + 1);
+      const bool is_query = ends_with(text.substr(0, at), "__has_");
+      if (!is_query && !ends_with(lead, "#") && !ends_with(lead, "*/") && !ends_with(lead, "%:")) continue;
+
+      std::string_view rest = text.substr(at + 7);
+      const bool is_next = starts_with(rest, "_next");
+      rest = skip_blanks(rest.substr(is_next ? 5 : 0));
+      if (is_query && !starts_with(rest, "(")) {
+        // Unless it is only tested for, a macro may be handing it on.
+        std::string_view test = text.substr(0, at - 6);
+        test = test.substr(0, test.find_last_not_of(" \t(") + 1);
+        if (!ends_with(test, "defined") && !ends_with(test, "def") && !in_line_comment(lead)) obstacle = computed;
+        continue;
+      }
+      if (is_query) rest = skip_blanks(rest.substr(1));
+      if (starts_with(rest, "\"") || starts_with(rest, "<")) {
+        const std::string_view name = rest.substr(1, 4096);
+        const bool is_quoted = rest[0] == '"';
+        lines.push_back(
+            {std::string(name.substr(0, name.find_first_of(is_quoted ? "\"\n" : ">\n"))), is_quoted, is_next});
+      } else if (!rest.empty() && in_ptx_word(rest[0]) && !in_line_comment(lead)) {
+        obstacle = computed;
+      }
+    }
+  }
+};
+
+// The directives that a source begins with, which NVRTC can precompile. Empty if none of them is an #include.
+inline std::string leading_directives(std::string_view text) {
+  std::string directives;
+  const std::string spliced = replace_all(text, "\\\n", "");
+  for (std::string_view rest = trim(spliced); starts_with(rest, "#") || starts_with(rest, "/"); rest = trim(rest)) {
+    if (starts_with(rest, "#")) directives += cat({before(rest, "\n"), "\n"});
+    rest = starts_with(rest, "/*") ? after(rest.substr(2), "*/") : after(rest, "\n");
+  }
+  return contains(directives, "include") ? directives : "";
+}
+
+}  // namespace detail
+
+JITWELD_END

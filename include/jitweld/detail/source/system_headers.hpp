@@ -1,0 +1,104 @@
+// The headers that a source gets without naming their folders: the toolkit's, and the standard ones.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "jitweld/detail/source/header_tree.hpp"
+#include "jitweld/detail/source/standard_headers.hpp"
+#include "jitweld/detail/toolkit/temp_folder.hpp"
+#include "jitweld/detail/toolkit/toolkit_headers.hpp"
+
+JITWELD_BEGIN
+namespace detail {
+
+struct toolkit_trees {
+  std::vector<std::string> folders;
+  std::vector<tree_ptr> trees;  // they hold all the folders
+  std::string missing;
+  temp_folder bundled;  // where there is no cache folder to keep NVRTC's own set in
+};
+
+// A part of a toolchain's memory. Thread-safe.
+class system_headers {
+ public:
+  static system_headers& of(const toolchain& tools) { return memory_of(tools).part<system_headers>(); }
+
+  std::shared_ptr<const toolkit_trees> toolkit(const linker_config& config, const found_tool& nvrtc) {
+    const std::lock_guard<std::mutex> lock(toolkit_mutex_);
+    if (const auto known = toolkits_.find(nvrtc.path); known != toolkits_.end()) return known->second;
+    const int earlier = std::exchange(os::last_shortage(), 0);
+    const toolkit_headers found = toolkit_header_search::run(config.toolchain, nvrtc);
+    toolkit_trees made{found.folders, {}, found.missing, nullptr};
+    if (found.needs_bundled) add_bundled(config, nvrtc, made);
+    for (const std::string& folder : made.folders) {
+      const auto holds_it = [&folder](const std::string& other) { return starts_with(folder, other + "/"); };
+      if (!any_of(made.folders, holds_it)) made.trees.push_back(std::make_shared<header_tree>(config, folder));
+    }
+    const bool is_sure = std::exchange(os::last_shortage(), earlier) == 0 &&
+                         !any_of(made.trees, [](const tree_ptr& tree) { return !tree->is_whole(); });
+    // Headers that are missing may be installed meanwhile.
+    return is_sure && !made.folders.empty() ? toolkits_[nvrtc.path] = share(std::move(made)) : share(std::move(made));
+  }
+
+  // For when a header has changed.
+  void forget() {
+    const std::lock_guard<std::mutex> lock(toolkit_mutex_);
+    toolkits_.clear();
+  }
+
+  // They are files, and not in memory, as NVRTC would prefer those even to a file beside its includer. Null if they
+  // cannot be written.
+  temp_folder standard(const toolchain& tools) {
+    const std::lock_guard<std::mutex> lock(standard_mutex_);
+    // A cleaner of temporary files may have come by.
+    const auto is_gone = [this](const std::string& name) {
+      return !os::status_of(cat({standard_->path(), "/", name})).trusted;
+    };
+    if (standard_ && !any_of(standard_files_, is_gone)) return standard_;
+    standard_ = make_temp_folder(tools);
+    standard_files_.clear();
+    for (const source_header& file : standard_header_files()) {
+      if (!standard_) break;
+      const std::string path = cat({standard_->path(), "/", file.name});
+      if (contains(file.name, "/")) os::make_private_directory(os::directory_of(path));
+      if (os::write_file(path, file.text.view(), os::write_mode::create_private) != 0) standard_ = nullptr;
+      standard_files_.push_back(file.name);
+    }
+    return standard_;
+  }
+
+ private:
+  // From 13.3. NVRTC locks the folder against other processes, and skips the work if it was done before.
+  static void add_bundled(const linker_config& config, const found_tool& nvrtc, toolkit_trees& made) {
+    const compiler_function<const char*, unsigned, const char**> install{
+        reinterpret_cast<int (*)(const char*, unsigned, const char**)>(nvrtc.symbol("nvrtcInstallBundledHeaders"))};
+    const auto installs_in = [&](const std::string& parent) {
+      const std::string folder =
+          cat({parent, "/headers-", hex(hash(nvrtc.build_id.empty() ? os::stamp_of(nvrtc.file) : nvrtc.build_id))});
+      if (os::make_private_directories(folder) != 0 || !os::status_of(parent).trusted ||
+          install(folder.c_str(), 0, nullptr) != 0)
+        return false;
+      made.folders.insert(made.folders.begin(), {os::real_path(folder), os::real_path(folder) + "/cccl"});
+      made.missing.clear();
+      return true;
+    };
+    if (!config.cache.directory().empty() && installs_in(config.cache.directory())) return;
+    made.bundled = make_temp_folder(config.toolchain);
+    if (made.bundled) installs_in(made.bundled->path());
+  }
+
+  std::mutex toolkit_mutex_;
+  std::map<std::string, std::shared_ptr<const toolkit_trees>> toolkits_;  // by NVRTC's path
+  std::mutex standard_mutex_;
+  temp_folder standard_;
+  std::vector<std::string> standard_files_;
+};
+
+}  // namespace detail
+
+JITWELD_END
