@@ -8,7 +8,7 @@ project(jitweld VERSION ${jitweld_version} DESCRIPTION "A run-time linker for CU
 
 string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" jitweld_is_top_level)
 option(JITWELD_INSTALL "Install jitweld's headers and CMake package" ${jitweld_is_top_level})
-option(JITWELD_BUILD_PROGRAMS "Build jitweld-worker" OFF)
+option(JITWELD_BUILD_PROGRAMS "Build the command line, the worker and the drop-in nvJitLink" OFF)
 
 include(GNUInstallDirs)
 add_library(jitweld INTERFACE)
@@ -18,18 +18,16 @@ target_include_directories(jitweld INTERFACE
   "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
   "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
 
-# The installed package runs these three again, so that it suits the consumer's platform and toolkit.
+# The installed package runs these four again, so that it suits the consumer's platform and toolkit.
 include(tools/cmake/jitweld-platform.cmake)
 include(tools/cmake/jitweld-ptxcompiler.cmake)
 set(jitweld_engine_source "${PROJECT_SOURCE_DIR}/src/jitweld.cpp")
 include(tools/cmake/jitweld-compiled.cmake)
+set(jitweld_embed_source "${PROJECT_SOURCE_DIR}/src/embed/main.cpp")
+include(tools/cmake/jitweld-embed.cmake)
 
 if(JITWELD_BUILD_PROGRAMS)
-  add_executable(jitweld-worker src/worker/main.cpp)
-  target_link_libraries(jitweld-worker PRIVATE jitweld::jitweld)
-  if(JITWELD_INSTALL)
-    install(TARGETS jitweld-worker)
-  endif()
+  add_subdirectory(src)
 endif()
 
 if(JITWELD_INSTALL)
@@ -41,10 +39,12 @@ if(JITWELD_INSTALL)
   install(FILES LICENSE DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/jitweld")
   install(TARGETS jitweld EXPORT jitweld-targets)
   install(EXPORT jitweld-targets NAMESPACE jitweld:: DESTINATION "${jitweld_package_dir}")
+  install(FILES src/embed/main.cpp src/embed/depfile.hpp DESTINATION "${jitweld_package_dir}/embed")
   install(FILES
     src/jitweld.cpp
     tools/cmake/jitweld-compiled.cmake
     tools/cmake/jitweld-config.cmake
+    tools/cmake/jitweld-embed.cmake
     tools/cmake/jitweld-platform.cmake
     tools/cmake/jitweld-ptxcompiler.cmake
     "${PROJECT_BINARY_DIR}/jitweld-config-version.cmake"

@@ -1,8 +1,10 @@
 workspace(name = "jitweld")
 
-load("//tools:repositories.bzl", "cuda_repository", "test_deps_repository")
+load("//tools:repositories.bzl", "cli_deps_repository", "cuda_repository", "test_deps_repository")
 
 cuda_repository(name = "jitweld_cuda")
+
+cli_deps_repository(name = "jitweld_cli_deps")
 
 test_deps_repository(name = "jitweld_test_deps")
 

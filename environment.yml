@@ -5,15 +5,19 @@ dependencies:
   - bazel=7.7.1
   - openjdk=21
   - doctest=2.5.2
+  - cli11=2
+  - nlohmann_json=3
   - cuda-version=13.2
   - cuda-cccl
   - cuda-cudart-dev
+  - cuda-cuobjdump
   - cuda-driver-dev
   - cuda-nvcc-dev_linux-64
   - cuda-nvcc-tools
   - cuda-nvrtc-dev
   - cuda-nvvm-tools
   - libcurand-dev
+  - libnvfatbin-dev
   - libnvjitlink-dev
   - libnvptxcompiler-dev
   - libhiredis

@@ -14,7 +14,7 @@ class Layer(NamedTuple):
 
 
 LAYERS = [
-    Layer("scheduling", "detail/support/scheduler.hpp", "values record"),
+    Layer("scheduling", "detail/support/scheduler.hpp detail/support/background.hpp", "values record"),
     Layer("record", "detail/support/link_record.hpp", "basics"),
     Layer(
         "basics",
@@ -27,18 +27,20 @@ LAYERS = [
     Layer("tables", "detail/toolkit/releases.hpp detail/toolkit/tables.hpp detail/toolkit/known_faults.hpp", "basics"),
     Layer(
         "queries",
-        "api/best_target.hpp api/devices.hpp api/inspect.hpp api/read_code.hpp api/serialize.hpp api/survey.hpp",
+        "api/best_target.hpp api/devices.hpp api/inspect.hpp api/link_flags.hpp api/pack_fatbin.hpp "
+        "api/read_code.hpp api/serialize.hpp api/survey.hpp detail/option_table.hpp",
         "toolkit",
     ),
     Layer("values", "api/*", "os"),
     Layer("store", "detail/store/*", "values record"),
-    Layer("readers", "detail/formats/* detail/ptx/* detail/symbols/*", "values tables record job"),
+    Layer("readers", "detail/formats/* detail/ptx/* detail/symbols/* detail/lto/*", "values tables record job"),
     Layer("job", "policy/job.hpp", "values"),
     Layer("planner", "policy/planner.hpp policy/refusal.hpp policy/contracts.hpp", "job tables driver"),
     Layer("driver", "detail/toolkit/driver_api.hpp detail/toolkit/c_api.hpp", "os"),
     Layer("toolkit", "detail/toolkit/*", "readers planner scheduling store"),
-    Layer("run", "run/*", "toolkit"),
-    Layer("top", "detail/conformance_checks.hpp policy/linker.hpp any_linker.hpp", "backends linker run"),
+    Layer("erased", "any_linker.hpp", "values"),
+    Layer("run", "run/*", "queries erased"),
+    Layer("top", "detail/conformance_checks.hpp policy/linker.hpp", "backends linker run"),
     Layer("engine", "detail/* policy/erased.hpp", "queries"),
     Layer("backends", "policy/backends/* policy/probes/* backend/* vendor/*", "engine"),
     Layer("linker", "policy/*", "engine"),
@@ -70,7 +72,7 @@ def faults_in(name: str, text: str) -> list[str]:
             faults.append(f"{name} includes {other}, which is outside what the layer '{layer.name}' may use")
         if other in OPT_IN and name not in OPT_IN:
             faults.append(f"{name} includes the opt-in header {other}")
-    for other in re.findall(r"#include <(.*)>", text):
+    for other in re.findall(r"^#include <(.*)>", text.partition("JITWELD_BEGIN")[0], re.MULTILINE):
         if other in NEVER or (other.endswith(".h") and layer.name != "os" and name not in OPT_IN):
             faults.append(f"{name} includes <{other}>")
     return faults

@@ -1,7 +1,7 @@
-"""Repository rules that find an installed CUDA toolkit, and what the tests need. They download nothing."""
+"""Repository rules that find an installed CUDA toolkit, and what the command line and the tests need. They download nothing."""
 
 _CUDA_VARS = ["JITWELD_CUDA_HOME", "CUDA_HOME", "CUDA_PATH"]
-_HEADERS = ["cuda.h", "nvJitLink.h", "nvPTXCompiler.h", "nvrtc.h"]
+_HEADERS = ["cuda.h", "nvFatbin.h", "nvJitLink.h", "nvPTXCompiler.h", "nvrtc.h"]
 _LIBRARIES = ("libnvJitLink.so", "libnvrtc.so", "libnvrtc-builtins.so", "libnvptxcompiler_static.a")
 
 def _first(ctx, root, directories, file):
@@ -76,15 +76,40 @@ cuda_repository = repository_rule(
     local = True,
 )
 
+def _prefix_with(ctx, header, package):
+    roots = [ctx.os.environ.get("JITWELD_DEPS_HOME"), ctx.os.environ.get("CONDA_PREFIX"), "/usr/local", "/usr"]
+    roots = [root for root in roots if root and ctx.path(root + "/include/" + header).exists]
+    if not roots:
+        fail("{} not found. Run tools/bazel, or install {} and set JITWELD_DEPS_HOME to its prefix.".format(header, package))
+    return roots[0]
+
+def _cli_deps_impl(ctx):
+    ctx.symlink(_prefix_with(ctx, "CLI/CLI.hpp", "CLI11 2.5 or later") + "/include/CLI", "include/CLI")
+    ctx.symlink(_prefix_with(ctx, "nlohmann/json.hpp", "nlohmann/json") + "/include/nlohmann", "include/nlohmann")
+    ctx.file("BUILD.bazel", _CLI_DEPS_BUILD)
+
+_CLI_DEPS_BUILD = """
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+package(default_visibility = ["//visibility:public"])
+
+cc_library(name = "cli11", hdrs = glob(["include/CLI/**"]), includes = ["include"])
+
+cc_library(name = "json", hdrs = glob(["include/nlohmann/**"]), includes = ["include"])
+"""
+
+cli_deps_repository = repository_rule(
+    implementation = _cli_deps_impl,
+    environ = ["JITWELD_DEPS_HOME", "CONDA_PREFIX"],
+    local = True,
+)
+
 def _test_deps_impl(ctx):
     env = ctx.os.environ
-    roots = [env.get("JITWELD_DEPS_HOME"), env.get("CONDA_PREFIX"), "/usr/local", "/usr"]
-    roots = [root for root in roots if root and ctx.path(root + "/include/doctest/doctest.h").exists]
-    if not roots:
-        fail("doctest/doctest.h not found. Run tools/bazel, or set JITWELD_DEPS_HOME.")
+    root = _prefix_with(ctx, "doctest/doctest.h", "doctest")
     for folder in ["doctest", "hiredis"]:
-        ctx.symlink(roots[0] + "/include/" + folder, "include/" + folder)
-    for file in ctx.path(roots[0] + "/lib").readdir():
+        ctx.symlink(root + "/include/" + folder, "include/" + folder)
+    for file in ctx.path(root + "/lib").readdir():
         if file.basename.startswith("libhiredis.so."):
             ctx.symlink(file, "lib/" + file.basename)
 
@@ -94,7 +119,7 @@ def _test_deps_impl(ctx):
     if toolkits and static.exists:
         for file in ["include/nvJitLink.h", "lib/libnvJitLink_static.a", "lib/libnvptxcompiler_static.a"]:
             ctx.symlink(str(static) + "/" + file, "static/" + file)
-    ctx.file("defs.bzl", "DEPS_ROOT = {}\nTOOLKITS = {}\n".format(repr(roots[0]), repr(toolkits)))
+    ctx.file("defs.bzl", "DEPS_ROOT = {}\nTOOLKITS = {}\n".format(repr(root), repr(toolkits)))
     ctx.file("BUILD.bazel", _TEST_DEPS_BUILD)
 
 _TEST_DEPS_BUILD = """

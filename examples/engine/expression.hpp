@@ -6,7 +6,7 @@
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>
-#include <jitweld/jitweld.hpp>
+#include <jitweld/compiled.hpp>
 #include <string>
 #include <vector>
 

@@ -1,7 +1,7 @@
 // Built ahead of time to LTO-IR. The operator is generated for each query, and inlined here when it is linked.
-extern "C" __device__ double apply(double a, double b, double c);
+#include "ops.cuh"
 
-extern "C" __global__ void transform(const double* a, const double* b, const double* c, double* out, int rows) {
+__global__ void transform(const double* a, const double* b, const double* c, double* out, int rows) {
   const int i = blockIdx.x * blockDim.x + threadIdx.x;
   if (i < rows) out[i] = apply(a[i], b[i], c[i]);
 }

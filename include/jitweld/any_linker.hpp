@@ -8,6 +8,8 @@
 
 #include "jitweld/api/code_library.hpp"
 #include "jitweld/api/compiled_source.hpp"
+#include "jitweld/api/linker_config.hpp"
+#include "jitweld/api/pending.hpp"
 #include "jitweld/api/version.hpp"
 
 JITWELD_BEGIN
@@ -25,6 +27,9 @@ class any_linker {
   result<linked_image> link(const code_library& code, const link_options& options = {}) const {
     return self_->link(code, options);
   }
+  [[nodiscard]] pending<linked_image> link_async(const code_library& code, const link_options& options = {}) const {
+    return self_->link_async(code, options);
+  }
   result<std::vector<linked_image>> link_each(const code_library& code, const std::vector<arch>& targets,
                                               const link_options& options = {}) const {
     return self_->link_each(code, targets, options);
@@ -41,8 +46,15 @@ class any_linker {
   result<bool> needs_mvc() const { return self_->needs_mvc(); }
   result<ptx_isa> max_ptx_isa() const { return self_->max_ptx_isa(); }
   result<std::vector<arch>> supported_targets() const { return self_->supported_targets(); }
+  linker_config config() const { return self_->config(); }
 
  private:
+  // A user's own linker class need not have link_async() and config().
+  template <class Linker, class = void>
+  struct has_async : std::false_type {};
+  template <class Linker>
+  struct has_async<Linker, std::void_t<decltype(&Linker::link_async), decltype(&Linker::config)>> : std::true_type {};
+
   struct base {
     virtual ~base() = default;
     virtual result<linked_image> link(const code_library&, const link_options&) const = 0;
@@ -54,6 +66,8 @@ class any_linker {
     virtual result<bool> needs_mvc() const = 0;
     virtual result<ptx_isa> max_ptx_isa() const = 0;
     virtual result<std::vector<arch>> supported_targets() const = 0;
+    virtual pending<linked_image> link_async(const code_library&, const link_options&) const = 0;
+    virtual linker_config config() const = 0;
   };
 
   template <class Linker>
@@ -79,6 +93,20 @@ class any_linker {
     result<bool> needs_mvc() const override { return held.needs_mvc(); }
     result<ptx_isa> max_ptx_isa() const override { return held.max_ptx_isa(); }
     result<std::vector<arch>> supported_targets() const override { return held.supported_targets(); }
+    pending<linked_image> link_async(const code_library& code, const link_options& options) const override {
+      if constexpr (has_async<Linker>::value) {
+        return held.link_async(code, options);
+      } else {
+        auto task =
+            std::make_shared<detail::task_of<linked_image>>([&](const cancellation&) { return link(code, options); });
+        task->wait();
+        return detail::access::make<pending<linked_image>>(std::move(task));
+      }
+    }
+    linker_config config() const override {
+      if constexpr (has_async<Linker>::value) return held.config();
+      return {};
+    }
     Linker held;
   };
 

@@ -41,5 +41,10 @@ class compiled_source;
 class linked_image;
 class loaded_module;
 class loaded_library;
+class shared_module;
+class loaded_kernel;
+class kernel_cache;
+template <class T>
+class pending;
 
 JITWELD_END

@@ -13,13 +13,15 @@
 #include "jitweld/api/best_target.hpp"
 #include "jitweld/api/devices.hpp"
 #include "jitweld/api/inspect.hpp"
+#include "jitweld/api/link_flags.hpp"
+#include "jitweld/api/pack_fatbin.hpp"
 #include "jitweld/api/read_code.hpp"
 #include "jitweld/api/serialize.hpp"
 #include "jitweld/api/survey.hpp"
 #include "jitweld/fwd.hpp"
 #include "jitweld/policy/linker.hpp"
 #include "jitweld/policy/probes/fixed_probe.hpp"
-#include "jitweld/run/loaded_library.hpp"
+#include "jitweld/run.hpp"
 #include "jitweld/worker.hpp"
 
 #pragma pop_macro("small")

@@ -1,135 +1,233 @@
 #include "src/cli/arguments.hpp"
 
+#include <CLI/CLI.hpp>
 #include <algorithm>
 #include <functional>
-#include <string_view>
+#include <iostream>
 
 #include "jitweld/detail/option_table.hpp"
 
 namespace cli {
 namespace {
 
-using text = const std::string&;
+using jw::detail::cat;
+using jw::detail::phase_set;
 
-template <class Place, class Value>
-bool set(Place& place, const Value& value) {
-  place = value;
-  return true;
-}
-
-bool is_one_of(text value, std::initializer_list<std::string_view> words) {
-  return std::find(words.begin(), words.end(), value) != words.end();
-}
-
-struct option {
-  std::string name;
-  std::string_view value;  // empty for a switch
-  std::string_view help;
-  std::function<bool(arguments&, text)> apply;  // false for a wrong value
-};
-
-void add_link_options(std::vector<option>& all) {
-  for (const jw::detail::option_row& row : jw::detail::option_table) {
-    const auto add_flag = [&](const std::string& flag, std::string_view help) {
-      const std::string as_switch = flag.rfind("--no-", 0) == 0 ? "false" : "true";
-      all.push_back({flag, row.value, help, [&row, as_switch](arguments& a, text v) {
-                       return row.field.set(a.options, row.value.empty() ? as_switch : v);
-                     }});
-    };
-    add_flag(std::string(row.flag), row.help);
-    if (row.field.has_both_flags) add_flag("--no-" + std::string(row.flag.substr(2)), "");
+// As in gcc, a word that names no readable file stays as it is.
+std::vector<std::string> with_response_files(const std::vector<std::string>& words, int depth = 0) {
+  constexpr int deepest = 16;
+  std::vector<std::string> all;
+  for (const std::string& word : words) {
+    const bool may_expand = jw::detail::starts_with(word, "@") && !jw::detail::is_listed(all, "--");
+    const jw::result<jw::bytes> text = may_expand ? jw::detail::os::read_file(word.substr(1)) : jw::bytes();
+    if (!may_expand || !text) {
+      all.push_back(word);
+      continue;
+    }
+    if (depth == deepest) throw CLI::ValidationError(word + " names itself, or is nested too deeply");
+    std::vector<std::string> inner = CLI::detail::split_up(std::string(text->view()));
+    CLI::detail::remove_quotes(inner);
+    jw::detail::append(all, with_response_files(inner, depth + 1));
   }
-}
-
-std::vector<option> all_options() {
-  // clang-format off
-  std::vector<option> all{
-      {"-o", "FILE", "the output, written whole or not at all; without it the link is only reported",
-       [](arguments& a, text v) { return set(a.output, v); }},
-      {"--backend", "auto|nvjitlink|ptxas|ptxcompiler|driver|nvlink", "the route",
-       [](arguments& a, text v) {
-         return is_one_of(a.backend = v, {"auto", "nvjitlink", "ptxas", "ptxcompiler", "driver", "nvlink"});
-       }},
-      {"--toolkit", "DIR", "use only the CUDA libraries and programs under DIR; may be repeated",
-       [](arguments& a, text v) { return jw::detail::set_from(v, a.toolkits); }},
-      {"--jobs", "N", "the most pieces compiled at once; 0 for all cores",
-       [](arguments& a, text v) { return jw::detail::set_from(v, a.jobs); }},
-      {"--cache", "DIR", "the cache folder", [](arguments& a, text v) { return set(a.cache_directory, v); }},
-      {"--explain", "", "print the plan", [](arguments& a, text) { return set(a.explain, true); }},
-      {"--json", "", "machine-readable output", [](arguments& a, text) { return set(a.json, true); }}};
-  // clang-format on
-  add_link_options(all);
   return all;
 }
 
-jw::error wrong(const std::string& message) { return {jw::error_kind::bad_option, message}; }
-
-// Takes "--name value", "--name=value", "-I dir" and "-Idir". Advances `at` past a separate value.
-jw::result<void> parse_option(const std::vector<std::string>& words, std::size_t& at, arguments& into) {
-  const std::string& word = words[at];
-  const bool is_long = word[1] == '-';
-  const std::string name = word.substr(0, is_long ? word.find('=') : 2);
-  const std::vector<option> options = all_options();
-  const auto known = std::find_if(options.begin(), options.end(), [&](const option& one) { return one.name == name; });
-  if (known == options.end()) return wrong("unknown option " + word);
-  const bool applies = into.what == command::link || name == "--json" ||
-                       (into.what == command::doctor &&
-                        is_one_of(name, {"--arch", "--backend", "--toolkit", "--cache", "--no-cache", "--explain"}));
-  if (!applies) return wrong(name + " does not apply to " + words[0]);
-
-  std::string value;
-  if (word.size() > name.size()) {
-    if (known->value.empty()) return wrong(name + " takes no value");
-    value = word.substr(name.size() + (is_long ? 1 : 0));
-  } else if (!known->value.empty() && at + 1 < words.size()) {
-    value = words[++at];
+class grammar {
+ public:
+  explicit grammar(arguments& into) : into_(into) {
+    app.allow_non_standard_option_names()->require_subcommand(0, 1);
+    app.set_help_flag();
+    app.set_help_all_flag("-h,--help", "Print this help");
+    app.set_version_flag(
+        "--version", cat({"jitweld ", JITWELD_VERSION_MAJOR, ".", JITWELD_VERSION_MINOR, ".", JITWELD_VERSION_PATCH}));
+    app.footer(
+        "- is standard input or output, and @FILE holds more arguments.\n"
+        "Exit status: 0 on success, 1 on an error, 2 for wrong usage.");
+    add_link(add_command(app, "link", command::link, "jitweld link: link device code into a cubin, PTX or a fatbin"));
+    add_compile(
+        add_command(app, "compile", command::compile, "jitweld compile: compile one CUDA source, without linking"));
+    add_inspect(add_command(app, "inspect", command::inspect,
+                            "jitweld inspect: show the kind, producer, targets and symbols of files"));
+    add_doctor(add_command(app, "doctor", command::doctor,
+                           "jitweld doctor: show the driver, devices, tools and routes, and try a link"));
+    add_cache(*app.add_subcommand("cache", "jitweld cache: look after the cache folder")->require_subcommand(1));
   }
-  if (value.empty() != known->value.empty()) return wrong(name + " needs a value: " + std::string(known->value));
-  if (!known->apply(into, value)) return wrong(name + " takes " + std::string(known->value) + ", not '" + value + "'");
-  return {};
+
+  CLI::App app{"A run-time linker for CUDA device code.", "jitweld"};
+
+ private:
+  CLI::App& add_command(CLI::App& parent, const std::string& name, command what, const std::string& help) {
+    CLI::App& made = *parent.add_subcommand(name, help)->callback([this, what] { into_.what = what; });
+    made.add_flag("--json", into_.json, "machine-readable output")->disable_flag_override();
+    return made;
+  }
+
+  // Each use takes one word as it is, and acts at once, so the last of two wins. `take` is false for a wrong value.
+  static void add_value(CLI::App& to, const std::string& flag, const std::string& shape, const std::string& help,
+                        const std::function<bool(const std::string&)>& take) {
+    const auto checked = [flag, shape, take](const std::string& value) {
+      if (value.empty() || !take(value))
+        throw CLI::ValidationError(cat({flag, " takes ", shape, ", not '", value, "'"}));
+    };
+    to.add_option_function<std::string>(flag, checked, help)->type_name(shape)->trigger_on_parse();
+  }
+
+  static void add_text(CLI::App& to, const std::string& flag, const std::string& shape, const std::string& help,
+                       std::string& place) {
+    add_value(to, flag, shape, help, [&place](const std::string& value) { return !(place = value).empty(); });
+  }
+
+  void add_row(CLI::App& to, const jw::detail::option_row& row) {
+    const auto set = [this, &row](const std::string& value) { return row.field.set(into_.options, value); };
+    const auto add_switch = [&](const std::string& flag, std::string_view help) {
+      const std::string value = jw::detail::starts_with(flag, "--no-") ? "false" : "true";
+      to.add_flag_callback(
+            flag, [set, value] { set(value); }, std::string(help))
+          ->disable_flag_override()
+          ->trigger_on_parse();
+    };
+    const std::string flag(row.flag);
+    if (!row.value.empty()) return add_value(to, flag, std::string(row.value), std::string(row.help), set);
+    add_switch(flag, row.help);
+    if (row.field.has_both_flags) add_switch("--no-" + flag.substr(2), "the opposite");
+  }
+
+  void add_rows(CLI::App& to, const std::function<bool(const jw::detail::option_row&)>& applies) {
+    for (const jw::detail::option_row& row : jw::detail::option_table) {
+      if (row.name != "target" && row.name != "output" && applies(row)) add_row(to, row);
+    }
+  }
+
+  void add_files(CLI::App& to, int most, const std::string& help) {
+    to.add_option("file", into_.files, help)->required()->expected(1, most)->allow_extra_args(false)->type_name("");
+    add_value(to, "-x", "cu", "text that is not PTX is CUDA source, whatever its name",
+              [this](const std::string& value) { return into_.text_is_cuda = value == "cu"; });
+  }
+
+  void add_tools(CLI::App& to) {
+    add_value(to, "--toolkit", "DIR", "use only the CUDA libraries and programs under DIR; may be repeated",
+              [this](const std::string& value) { return jw::detail::set_from(value, into_.toolkits); });
+    add_text(to, "--cache", "DIR", "the cache folder", into_.cache_directory);
+  }
+
+  void add_target(CLI::App& to, const std::string& help) {
+    add_value(to, "--arch", "sm_90a", help, [this](const std::string& value) {
+      const std::optional<jw::arch> target = jw::parse_arch(value);
+      if (target && std::count(into_.targets.begin(), into_.targets.end(), *target) == 0)
+        into_.targets.push_back(*target);
+      return target.has_value();
+    });
+  }
+
+  void add_route(CLI::App& to) {
+    const std::string names = "auto|nvjitlink|ptxas|ptxcompiler|driver|nvlink";
+    add_value(to, "--backend", names, "the route", [this, names](const std::string& value) {
+      return jw::detail::has_word(names, into_.backend = value) && !jw::detail::contains(value, "|");
+    });
+    to.add_flag("--explain", into_.explain, "print the plan")->disable_flag_override();
+  }
+
+  void add_output(CLI::App& to, const std::vector<jw::code_kind>& kinds, const std::string& help) {
+    std::vector<std::string> names;
+    for (const jw::code_kind kind : kinds) names.emplace_back(to_string(kind));
+    add_value(to, "--emit", jw::detail::join(names, "|"), "the kind of output; by default a cubin",
+              [this, kinds](const std::string& value) {
+                for (const jw::code_kind kind : kinds) into_.emit = value == to_string(kind) ? kind : into_.emit;
+                return value == to_string(into_.emit);
+              });
+    add_text(to, "-o", "FILE", "the output, written whole or not at all; " + help, into_.output);
+    add_text(to, "-MF", "FILE", "write the files that the output depends on, as a rule for Make or Ninja",
+             into_.depfile);
+  }
+
+  void add_link(CLI::App& to) {
+    add_files(to, jw::limits::inputs, "the inputs; their kinds come from their content, and CUDA source from .cu");
+    add_output(to, {jw::code_kind::cubin, jw::code_kind::ptx, jw::code_kind::fatbin},
+               "without it the link is only reported");
+    add_target(to, "the target; by default the first device's; several need --emit fatbin");
+    add_route(to);
+    add_tools(to);
+    add_value(to, "--jobs", "N", "the most compiles at once; 0 for all cores",
+              [this](const std::string& value) { return jw::detail::set_from(value, into_.jobs); });
+    add_text(to, "--trace", "FILE", "write a timeline of the stages and pieces, which Perfetto opens", into_.trace);
+    add_rows(to, [](const jw::detail::option_row&) { return true; });
+  }
+
+  void add_compile(CLI::App& to) {
+    add_files(to, 1, "the source");
+    add_output(to, {jw::code_kind::ptx, jw::code_kind::ltoir, jw::code_kind::cubin},
+               "by default it is named after the source");
+    add_target(to, "the target; by default the first device's");
+    add_tools(to);
+    add_rows(to, [](const jw::detail::option_row& row) {
+      return row.acts(phase_set::in_front_end | phase_set::in_assembler | phase_set::of_sources) ||
+             row.name == "use_cache" || row.name == "isolate";
+    });
+  }
+
+  void add_inspect(CLI::App& to) {
+    add_files(to, jw::limits::inputs, "the files");
+    add_tools(to);
+    add_rows(to, [](const jw::detail::option_row& row) { return row.name == "use_cache"; });
+  }
+
+  void add_doctor(CLI::App& to) {
+    add_target(to, "the target of the trial link");
+    add_route(to);
+    add_tools(to);
+    add_rows(to, [](const jw::detail::option_row& row) { return row.name == "use_cache"; });
+  }
+
+  void add_cache(CLI::App& to) {
+    CLI::App& stats = add_command(to, "stats", command::cache_stats, "show the folder, its entries and its size");
+    CLI::App& clear = add_command(to, "clear", command::cache_clear, "remove every entry");
+    CLI::App& prune = add_command(to, "prune", command::cache_prune, "remove the least recently used entries");
+    prune.add_option("--max-size", into_.max_cache_bytes, "what may stay, as in 200MB; by default 1GB")
+        ->transform(CLI::AsSizeValue(false).description(""))
+        ->type_name("SIZE");
+    for (CLI::App* one : {&stats, &clear, &prune})
+      add_text(*one, "--cache", "DIR", "the cache folder", into_.cache_directory);
+  }
+
+  arguments& into_;
+};
+
+// What no one option can tell.
+void check_together(arguments& given) {
+  if (given.targets.size() > 1 && given.emit != jw::code_kind::fatbin)
+    throw CLI::ValidationError("several --arch need jitweld link --emit fatbin");
+  if (given.json &&
+      (given.output == standard_stream || given.depfile == standard_stream || given.trace == standard_stream))
+    throw CLI::ValidationError("--json and - both need standard output. Write the other to a file");
+  if (std::count(given.files.begin(), given.files.end(), standard_stream) > 1)
+    throw CLI::ValidationError("- is given twice, and standard input can be read once");
+  const bool has_no_name = given.what == command::link || given.files == std::vector<std::string>{"-"};
+  if (!given.depfile.empty() && (given.output == standard_stream || (given.output.empty() && has_no_name)))
+    throw CLI::ValidationError("-MF needs -o, with the file that its rule is for");
+  if (!given.targets.empty()) given.options.target = given.targets[0];
+  if (given.what == command::link && given.emit == jw::code_kind::ptx) given.options.output = jw::output_kind::ptx;
 }
 
 }  // namespace
 
-jw::result<arguments> parse(const std::vector<std::string>& words) {
+std::variant<arguments, exit_status> parse(const std::vector<std::string>& words) {
   arguments parsed;
-  if (words.empty()) return wrong("no command is given");
-  if (is_one_of(words[0], {"help", "--help", "-h"})) return parsed;
-  if (!is_one_of(words[0], {"link", "inspect", "doctor", "--version"})) return wrong("unknown command " + words[0]);
-  parsed.what = words[0] == "link"      ? command::link
-                : words[0] == "inspect" ? command::inspect
-                : words[0] == "doctor"  ? command::doctor
-                                        : command::version;
-
-  bool only_files = false;
-  for (std::size_t at = 1; at < words.size(); ++at) {
-    if (only_files || words[at].size() < 2 || words[at][0] != '-') {
-      parsed.files.push_back(words[at]);
-    } else if (words[at] == "--") {
-      only_files = true;
-    } else if (is_one_of(words[at], {"--help", "-h"})) {
-      return arguments{};
-    } else if (auto taken = parse_option(words, at, parsed); !taken) {
-      return taken.error();
-    }
+  grammar rules(parsed);
+  try {
+    std::vector<std::string> rest = with_response_files(words);
+    if (rest == std::vector<std::string>{"help"}) rest = {"--help"};
+    std::reverse(rest.begin(), rest.end());
+    rules.app.parse(rest);
+    if (rules.app.get_subcommands().empty()) throw CLI::ValidationError("no command is given");
+    check_together(parsed);
+  } catch (const CLI::Success& request) {
+    rules.app.exit(request);
+    return exit_status::success;
+  } catch (const CLI::ParseError& fault) {
+    std::cerr << "jitweld: " << fault.what() << "\nSee jitweld --help.\n";
+    return exit_status::wrong_usage;
   }
-  const bool takes_files = parsed.what == command::link || parsed.what == command::inspect;
-  if (takes_files == parsed.files.empty())
-    return wrong(words[0] + (takes_files ? " needs at least one file" : " takes no file"));
   return parsed;
-}
-
-std::string usage() {
-  std::string all =
-      "usage: jitweld link [OPTIONS] FILE...    link device code; kinds come from content, CUDA source from .cu\n"
-      "       jitweld inspect [--json] FILE...  kind, producer, architectures, PTX ISA and symbols\n"
-      "       jitweld doctor [OPTIONS]          driver, devices, tools and the route that would be taken\n\n";
-  for (const option& one : all_options()) {
-    std::string line = "  " + one.name + " " + std::string(one.value);
-    if (!one.help.empty()) line += line.size() < 30 ? std::string(30 - line.size(), ' ') : "\n" + std::string(30, ' ');
-    all += line + std::string(one.help) + "\n";
-  }
-  return all + "\nExit status: 0 on success, 1 on an error, 2 for wrong usage.\n";
 }
 
 }  // namespace cli

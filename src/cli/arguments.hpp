@@ -1,31 +1,43 @@
 // The command line's words, parsed.
 #pragma once
 
-#include <jitweld/jitweld.hpp>
+#include <cstdint>
+#include <jitweld/compiled.hpp>
 #include <string>
+#include <variant>
 #include <vector>
 
 namespace cli {
 
 namespace jw = jitweld;
 
-enum class command { link, inspect, doctor, help, version };
+enum class command { link, compile, inspect, doctor, cache_stats, cache_clear, cache_prune };
+
+// As a file, it is standard input or output.
+inline constexpr std::string_view standard_stream = "-";
 
 struct arguments {
-  command what = command::help;
+  command what = command::link;
   std::vector<std::string> files;
+  bool text_is_cuda = false;
   jw::link_options options;
+  std::vector<jw::arch> targets;  // the option target has the first
+  jw::code_kind emit = jw::code_kind::cubin;
   std::string output;
+  std::string depfile;
+  std::string trace;
   std::string backend;
   std::vector<std::string> toolkits;
   std::string cache_directory;
+  std::uint64_t max_cache_bytes = jw::cache_options().disk_bytes;
   unsigned jobs = 0;
   bool explain = false;
   bool json = false;
 };
 
-// An error means wrong usage.
-jw::result<arguments> parse(const std::vector<std::string>& words);
-std::string usage();
+enum class exit_status : int { success = 0, failure = 1, wrong_usage = 2 };
+
+// A status if there is nothing more to do: the help, the version or the wrong usage has then been printed.
+std::variant<arguments, exit_status> parse(const std::vector<std::string>& words);
 
 }  // namespace cli

@@ -1,15 +1,15 @@
-// The subcommands. Each returns the exit status.
+// The subcommands, and the linker that they share.
 #pragma once
-
-#include <jitweld/jitweld.hpp>
 
 #include "src/cli/arguments.hpp"
 
 namespace cli {
 
-int run_link(const arguments& given);
-int run_inspect(const arguments& given);
-int run_doctor(const arguments& given);
+exit_status run_link(const arguments& given);
+exit_status run_compile(const arguments& given);
+exit_status run_inspect(const arguments& given);
+exit_status run_doctor(const arguments& given);
+exit_status run_cache(const arguments& given);
 
 jw::linker_config make_config(const arguments& given);
 jw::result<jw::any_linker> make_linker(const arguments& given, const jw::linker_config& config);

@@ -1,5 +1,6 @@
 // jitweld doctor: what is installed, and a real link to show that it works.
-#include <jitweld/jitweld.hpp>
+#include <jitweld/api/devices.hpp>
+#include <jitweld/api/survey.hpp>
 
 #include "src/cli/commands.hpp"
 #include "src/cli/report.hpp"
@@ -13,6 +14,7 @@ struct findings {
   std::vector<jw::tool_report> tools;
   std::vector<jw::device_info> devices;
   std::string cache_directory;
+  std::vector<std::string> unused_folders;
   jw::result<bool> needs_mvc;
   jw::result<jw::ptx_isa> newest_ptx;
   jw::result<jw::linked_image> trial;
@@ -20,6 +22,18 @@ struct findings {
   jw::link_plan large;
   jw::link_plan lone;
 };
+
+// Only a write shows whether the folder takes one.
+std::vector<std::string> unused_folders(const jw::cache& cache) {
+  namespace os = jw::detail::os;
+  const std::string folder = cache.directory();
+  if (folder.empty()) return cache.unused_folders();
+  const std::string trial = folder + "/" + os::unique_name() + ".part";
+  int cause = os::make_private_directories(folder);
+  if (cause == 0) cause = os::write_file(trial, "", os::write_mode::create_private);
+  os::remove_file(trial);
+  return jw::detail::folder_faults(jw::detail::access::state(cache)->options, cause);
+}
 
 findings examine(const arguments& given, const jw::linker_config& config, const jw::any_linker& linker) {
   const auto found = jw::devices(config.toolchain);
@@ -32,45 +46,57 @@ findings examine(const arguments& given, const jw::linker_config& config, const 
   const jw::code_library small{trial, other};
   const jw::code_library large{jw::ptx{"trial.ptx", std::string(trial.content().view()) + std::string(1 << 20, '\n')},
                                other};
-  return {jw::survey(config.toolchain), devices,
-          config.cache.directory(),     linker.needs_mvc(),
-          linker.max_ptx_isa(),         link_in_context(linker, small, options),
-          linker.plan(small, options),  linker.plan(large, options),
+  return {jw::survey(config.toolchain),
+          devices,
+          config.cache.directory(),
+          unused_folders(config.cache),
+          linker.needs_mvc(),
+          linker.max_ptx_isa(),
+          link_in_context(linker, small, options),
+          linker.plan(small, options),
+          linker.plan(large, options),
           linker.plan({trial}, options)};
 }
 
 json findings_json(const findings& all) {
   const auto tool = [](const jw::tool_report& one) {
-    return json::object({{"name", one.which == jw::tool::driver ? "driver" : to_string(one.which)},
-                         {"version", text_json(one.version)},
-                         {"path", one.path},
-                         {"passed_over", json::array(one.passed_over)},
-                         {"missing", one.missing},
-                         {"include_dirs", json::array(one.include_dirs)},
-                         {"missing_headers", one.missing_headers}});
+    return json{{"name", one.which == jw::tool::driver ? "driver" : to_string(one.which)},
+                {"version", text_json(one.version)},
+                {"path", one.path},
+                {"passed_over", one.passed_over},
+                {"missing", one.missing},
+                {"include_dirs", one.include_dirs},
+                {"missing_headers", one.missing_headers}};
   };
   const auto device = [](const jw::device_info& one) {
-    return json::object({{"name", one.name}, {"arch", to_string(one.target)}});
+    return json{{"name", one.name}, {"arch", to_string(one.target)}};
   };
-  return json::object(
-      {{"ok", static_cast<bool>(all.trial)},
-       {"tools", json::array(all.tools, tool)},
-       {"devices", json::array(all.devices, device)},
-       {"cache", all.cache_directory},
-       {"needs_mvc", all.needs_mvc.has_value() ? json(*all.needs_mvc) : json()},
-       {"max_ptx_isa", all.newest_ptx ? json(to_string(*all.newest_ptx)) : json()},
-       {"small_link", plan_json(all.small)},
-       {"large_link", plan_json(all.large)},
-       {"lone_module", plan_json(all.lone)},
-       {"warnings", diagnostics_json(all.trial ? all.trial->warnings() : std::vector<jw::diagnostic>())},
-       {"error", all.trial ? json() : error_json(all.trial.error())}});
+  return json{{"ok", static_cast<bool>(all.trial)},
+              {"tools", array_json(all.tools, tool)},
+              {"devices", array_json(all.devices, device)},
+              {"cache", all.cache_directory},
+              {"unused_cache_folders", all.unused_folders},
+              {"needs_mvc", all.needs_mvc.has_value() ? json(*all.needs_mvc) : json()},
+              {"max_ptx_isa", all.newest_ptx ? json(to_string(*all.newest_ptx)) : json()},
+              {"small_link", plan_json(all.small)},
+              {"large_link", plan_json(all.large)},
+              {"lone_module", plan_json(all.lone)},
+              {"warnings", diagnostics_json(all.trial ? all.trial->warnings() : std::vector<jw::diagnostic>())},
+              {"error", all.trial ? json() : error_json(all.trial.error())}};
 }
 
-std::string findings_text(const findings& all) {
+bool has_toolkit(const findings& all) {
+  return jw::detail::any_of(all.tools,
+                            [](const jw::tool_report& one) { return one.which != jw::tool::driver && one.version; });
+}
+
+// Without a toolkit every tool and every route would give the same advice, so that is left to the one error.
+std::string findings_text(const findings& all, bool is_brief) {
   std::string text;
   for (const jw::tool_report& tool : all.tools) {
     text += tool.which == jw::tool::driver ? "driver" : to_string(tool.which);
     text += tool.version ? ": CUDA " + to_string(*tool.version) + ", " + tool.path + "\n"
+            : is_brief   ? ": missing\n"
                          : ": missing\n  " + tool.missing + "\n";
     for (const std::string& note : tool.version ? tool.passed_over : std::vector<std::string>())
       text += "  passed over " + note + "\n";
@@ -81,6 +107,8 @@ std::string findings_text(const findings& all) {
     text += "device: " + device.name + ", " + to_string(device.target) + "\n";
   if (all.devices.empty()) text += "device: none\n";
   text += "cache: " + (all.cache_directory.empty() ? "off" : all.cache_directory) + "\n";
+  for (const std::string& fault : all.unused_folders) text += "  " + fault + "\n";
+  if (is_brief) return text;
   if (all.needs_mvc.has_value())
     text += std::string("minor version compatibility: ") + (*all.needs_mvc ? "needed\n" : "not needed\n");
   if (all.newest_ptx) text += "highest PTX ISA: " + to_string(*all.newest_ptx) + "\n";
@@ -93,16 +121,22 @@ std::string findings_text(const findings& all) {
 
 }  // namespace
 
-int run_doctor(const arguments& given) {
+exit_status run_doctor(const arguments& given) {
   const jw::linker_config config = make_config(given);
   const jw::result<jw::any_linker> linker = make_linker(given, config);
   if (!linker) {
-    if (given.json) print(json::object({{"ok", false}, {"error", error_json(linker.error())}}).text() + "\n");
+    if (given.json) print(line_of(json{{"ok", false}, {"error", error_json(linker.error())}}));
     return print_error(linker.error());
   }
   const findings all = examine(given, config, *linker);
-  print(given.json ? findings_json(all).text() + "\n" : findings_text(all));
-  return all.trial ? 0 : print_error(all.trial.error());
+  const bool is_brief = !all.trial && !has_toolkit(all) && !given.explain;
+  print(given.json ? line_of(findings_json(all)) : findings_text(all, is_brief));
+  if (all.trial) return exit_status::success;
+  if (!is_brief) return print_error(all.trial.error());
+  return print_error(
+      {jw::error_kind::tool_missing,
+       "no CUDA toolkit was found. Install one, or pip's nvidia-nvjitlink, nvidia-cuda-nvrtc and nvidia-cuda-nvcc; or "
+       "set CUDA_HOME to its folder. jitweld doctor --explain lists the places that were searched."});
 }
 
 }  // namespace cli

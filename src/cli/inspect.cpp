@@ -1,7 +1,8 @@
 // jitweld inspect
-#include <jitweld/jitweld.hpp>
+#include <jitweld/api/inspect.hpp>
 
 #include "src/cli/commands.hpp"
+#include "src/cli/files.hpp"
 #include "src/cli/report.hpp"
 
 namespace cli {
@@ -9,28 +10,28 @@ namespace {
 
 json entry_json(const jw::entry_info& entry) {
   const auto symbol = [](const jw::symbol& one) {
-    return json::object({{"name", one.name},
-                         {"kind", to_string(one.kind)},
-                         {"binding", to_string(one.binding)},
-                         {"defined", one.defined},
-                         {"size", one.size},
-                         {"signature", one.signature}});
+    return json{{"name", one.name},
+                {"kind", to_string(one.kind)},
+                {"binding", to_string(one.binding)},
+                {"defined", one.defined},
+                {"size", one.size},
+                {"signature", one.signature}};
   };
-  return json::object({{"name", entry.name},
-                       {"kind", to_string(entry.kind)},
-                       {"arch", to_string(entry.target)},
-                       {"producer", text_json(entry.producer)},
-                       {"ptx_isa", text_json(entry.ptx_version)},
-                       {"relocatable", entry.relocatable},
-                       {"symbols", entry.symbols ? json::array(*entry.symbols, symbol) : json()}});
+  return json{{"name", entry.name},
+              {"kind", to_string(entry.kind)},
+              {"arch", to_string(entry.target)},
+              {"producer", text_json(entry.producer)},
+              {"ptx_isa", text_json(entry.ptx_version)},
+              {"relocatable", entry.relocatable},
+              {"symbols", entry.symbols ? array_json(*entry.symbols, symbol) : json()}};
 }
 
 json file_json(const std::string& file, const jw::result<jw::code_info>& info) {
-  if (!info) return json::object({{"name", file}, {"error", error_json(info.error())}});
-  return json::object({{"name", file},
-                       {"kind", to_string(info->kind)},
-                       {"relocatable", info->relocatable},
-                       {"entries", json::array(info->entries, entry_json)}});
+  if (!info) return json{{"name", file}, {"error", error_json(info.error())}};
+  return json{{"name", file},
+              {"kind", to_string(info->kind)},
+              {"relocatable", info->relocatable},
+              {"entries", array_json(info->entries, entry_json)}};
 }
 
 void print_info(const jw::code_info& info) {
@@ -58,16 +59,17 @@ void print_info(const jw::code_info& info) {
 
 }  // namespace
 
-int run_inspect(const arguments& given) {
-  int status = 0;
-  const json files = json::array(given.files, [&](const std::string& file) {
-    const jw::result<jw::linkable_code> code = jw::read_code(file);
-    const jw::result<jw::code_info> info = code ? jw::inspect(*code) : code.error();
+exit_status run_inspect(const arguments& given) {
+  exit_status status = exit_status::success;
+  const jw::linker_config config = make_config(given);
+  const json files = array_json(given.files, [&](const std::string& file) {
+    const jw::result<jw::linkable_code> code = read_input(given, file);
+    const jw::result<jw::code_info> info = code ? jw::inspect(*code, config) : code.error();
     if (!info) status = print_error(info.error());
     if (info && !given.json) print_info(*info);
     return given.json ? file_json(file, info) : json();
   });
-  if (given.json) print(json::object({{"ok", status == 0}, {"files", files}}).text() + "\n");
+  if (given.json) print(line_of(json{{"ok", status == exit_status::success}, {"files", files}}));
   return status;
 }
 

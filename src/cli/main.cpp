@@ -5,40 +5,27 @@
 #include "src/cli/commands.hpp"
 #include "src/cli/report.hpp"
 
+namespace cli {
 namespace {
 
-int run(int argc, char** argv) {
-  const auto given = cli::parse({argv + 1, argv + argc});
-  if (!given) {
-    cli::print("jitweld: " + given.error().message() + "\nSee jitweld --help.\n", stderr);
-    return 2;
+exit_status run(const arguments& given) {
+  try {
+    if (given.what == command::link) return run_link(given);
+    if (given.what == command::compile) return run_compile(given);
+    if (given.what == command::inspect) return run_inspect(given);
+    return given.what == command::doctor ? run_doctor(given) : run_cache(given);
+  } catch (const std::bad_alloc&) {
+    return report_failure(given, {jw::error_kind::limit_exceeded,
+                                  "there is not enough memory. Raise the process's limit, or lower --jobs."});
   }
-  switch (given->what) {
-    case cli::command::link:
-      return cli::run_link(*given);
-    case cli::command::inspect:
-      return cli::run_inspect(*given);
-    case cli::command::doctor:
-      return cli::run_doctor(*given);
-    case cli::command::version:
-      std::printf("jitweld %d.%d.%d\n", JITWELD_VERSION_MAJOR, JITWELD_VERSION_MINOR, JITWELD_VERSION_PATCH);
-      return 0;
-    case cli::command::help:
-      cli::print(cli::usage());
-      return 0;
-  }
-  return 2;
 }
 
 }  // namespace
+}  // namespace cli
 
 int main(int argc, char** argv) {
   jitweld::serve_if_worker(argc, argv);
-  try {
-    return run(argc, argv);
-  } catch (const std::bad_alloc&) {
-    std::fputs("error[limit-exceeded]: there is not enough memory. Raise the process's limit, or lower --jobs.\n",
-               stderr);
-    return 1;
-  }
+  const std::variant<cli::arguments, cli::exit_status> parsed = cli::parse({argv + 1, argv + argc});
+  const auto* given = std::get_if<cli::arguments>(&parsed);
+  return static_cast<int>(given != nullptr ? cli::run(*given) : std::get<cli::exit_status>(parsed));
 }

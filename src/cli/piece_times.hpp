@@ -19,10 +19,12 @@ inline std::string piece_times(const jitweld::link_plan& plan) {
   std::vector<jitweld::timed_step> pieces;
   nanoseconds work{0};
   nanoseconds compiling{0};
+  nanoseconds optimising{0};
   nanoseconds all{0};
   for (const jitweld::timed_step& step : plan.steps) {
     all = std::max(all, step.start + step.duration);
     if (step.step == jitweld::link_step::compile_pieces) compiling += step.duration;
+    if (step.step == jitweld::link_step::run_lto) optimising += step.duration;
     if (step.step != jitweld::link_step::compile_piece) continue;
     pieces.push_back(step);
     work += step.duration;
@@ -35,7 +37,8 @@ inline std::string piece_times(const jitweld::link_plan& plan) {
     if (!piece.kernels.empty()) text += ", " + piece.kernels[0];
     text += piece.kernels.size() > 1 ? cat({" and ", piece.kernels.size() - 1, " more\n"}) : "\n";
   }
-  const std::string bound = compiling < all / 2 ? cat({"the stages besides compiling, ", ms(all - compiling)})
+  const std::string bound = optimising > compiling ? cat({"the groups of LTO, ", ms(optimising)})
+                            : compiling < all / 2  ? cat({"the stages besides compiling, ", ms(all - compiling)})
                             : pieces[0].duration >= compiling * 3 / 4
                                 ? cat({"its slowest piece, ", ms(pieces[0].duration)})
                                 : cat({"the number of jobs: its pieces take ", ms(work), " in all"});

@@ -2,56 +2,58 @@
 #pragma once
 
 #include <cstdio>
-#include <jitweld/jitweld.hpp>
+#include <nlohmann/json.hpp>
+#include <optional>
 
 #include "src/cli/arguments.hpp"
-#include "src/cli/json.hpp"
 
 namespace cli {
 
-inline void print(const std::string& text, std::FILE* to = stdout) { std::fwrite(text.data(), 1, text.size(), to); }
+using json = nlohmann::ordered_json;
 
-// For versions and targets; null when unset.
+void print(const std::string& text, std::FILE* to = stdout);
+
+// One line, with a space after each comma and colon.
+std::string line_of(const json& value);
+
+// Null when unset.
+template <class T>
+json optional_json(const std::optional<T>& value) {
+  return value ? json(*value) : json();
+}
+
+// For versions and targets.
 template <class T>
 json text_json(const std::optional<T>& value) {
   return value ? json(jw::to_string(*value)) : json();
 }
 
-inline json diagnostics_json(const std::vector<jw::diagnostic>& notes) {
-  return json::array(notes, [](const jw::diagnostic& note) {
-    return json::object({{"severity", note.level == jw::severity::error ? "error" : "warning"},
-                         {"input", note.input},
-                         {"line", note.line},
-                         {"message", note.message}});
+template <class Range, class Convert>
+json array_json(const Range& items, const Convert& convert) {
+  json all = json::array();
+  for (const auto& item : items) all.push_back(convert(item));
+  return all;
+}
+
+// `code` is an image or a compiled source.
+template <class Code>
+json lowered_json(const arguments& given, const Code& code) {
+  return array_json(given.options.source.name_expressions, [&code](const std::string& expression) {
+    return json{{"expression", expression}, {"symbol", optional_json(code.lowered_name(expression))}};
   });
 }
 
-inline json error_json(const jw::error& failure) {
-  return json::object({{"kind", to_string(failure.kind())},
-                       {"message", failure.message()},
-                       {"vendor_status", failure.vendor_status()},
-                       {"log", failure.log()},
-                       {"diagnostics", diagnostics_json(failure.diagnostics())}});
-}
+json diagnostics_json(const std::vector<jw::diagnostic>& notes);
+json error_json(const jw::error& failure);
+json plan_json(const jw::link_plan& plan);
 
-inline json plan_json(const jw::link_plan& plan) {
-  const auto route = [](const jw::route_report& one) {
-    return json::object({{"name", one.name}, {"serves", one.level != jw::support::impossible}, {"why", one.text}});
-  };
-  return json::object({{"route", plan.route},
-                       {"target", text_json(plan.target)},
-                       {"lto", plan.lto},
-                       {"considered", json::array(plan.considered, route)},
-                       {"notes", json::array(plan.notes)}});
-}
+void print_warnings(const std::vector<jw::diagnostic>& notes);
+exit_status print_error(const jw::error& failure);
+// The same, after its JSON or its plan.
+exit_status report_failure(const arguments& given, const jw::error& failure,
+                           const std::optional<jw::link_plan>& plan = std::nullopt);
 
-// Returns the exit status.
-inline int print_error(const jw::error& failure) {
-  print("error[" + std::string(to_string(failure.kind())) + "]: " + failure.message() + "\n", stderr);
-  if (failure.diagnostics().size() > 1) {
-    for (const jw::diagnostic& note : failure.diagnostics()) print("  " + to_string(note) + "\n", stderr);
-  }
-  return 1;
-}
+// Standard output, unless a file goes there.
+std::FILE* report_stream(const arguments& given);
 
 }  // namespace cli

@@ -1,11 +1,13 @@
 // Our declarations of the vendor's functions and constants, against the real headers. cuda.h comes after ours here.
 #include "jitweld/detail/toolkit/driver_api.hpp"
 #include "jitweld/detail/toolkit/driver_link_api.hpp"
+#include "jitweld/detail/toolkit/nvfatbin.hpp"
 #include "jitweld/detail/toolkit/nvrtc.hpp"
 #include "tests/support/expect.hpp"
 
 // clang-format off
 #include <cuda.h>
+#include <nvFatbin.h>
 #include <nvJitLink.h>
 #include <nvrtc.h>
 // clang-format on
@@ -67,6 +69,48 @@ TEST_CASE("the driver's declarations") {
   CHECK(std::is_same_v<CUkernel, CUkern_st*>);
   CHECK(std::is_same_v<CUmodule, CUmod_st*>);
   CHECK(std::is_same_v<CUlibrary, CUlib_st*>);
+}
+
+TEST_CASE("the driver's launches") {
+  using api = driver_launch_api;
+  SAME(api::launch, cuLaunchKernel);
+  SAME(api::launch_with_attributes, cuLaunchKernelEx);
+  SAME(api::set_attribute, cuFuncSetAttribute);
+  SAME(api::to_device, cuMemcpyHtoD_v2);
+  SAME(api::to_host, cuMemcpyDtoH_v2);
+  SAME(api::context_id, cuCtxGetId);
+  SAME(api::synchronise, cuCtxSynchronize);
+  SAME(api::synchronise_stream, cuStreamSynchronize);
+  SAME(api::is_capturing, cuStreamIsCapturing);
+  SAME(api::exchange_capture_mode, cuThreadExchangeStreamCaptureMode);
+  SAME(api::make_user_object, cuUserObjectCreate);
+  SAME(api::retain_user_object, cuGraphRetainUserObject);
+  EQUAL(sizeof(launch_attribute), sizeof(CUlaunchAttribute));
+  EQUAL(offsetof(launch_attribute, value), offsetof(CUlaunchAttribute, value));
+  EQUAL(sizeof(launch_request), sizeof(CUlaunchConfig));
+  EQUAL(offsetof(launch_request, stream), offsetof(CUlaunchConfig, hStream));
+  EQUAL(offsetof(launch_request, attribute_count), offsetof(CUlaunchConfig, numAttrs));
+  EQUAL(launch_attribute::cooperative, CU_LAUNCH_ATTRIBUTE_COOPERATIVE);
+  EQUAL(launch_attribute::cluster_size, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION);
+  EQUAL(api::most_dynamic_shared, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
+  EQUAL(api::allows_large_clusters, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED);
+  EQUAL(api::capture_is_active, CU_STREAM_CAPTURE_STATUS_ACTIVE);
+  EQUAL(api::relaxed_capture, CU_STREAM_CAPTURE_MODE_RELAXED);
+  EQUAL(api::capture_unsupported, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+  EQUAL(api::capture_invalidated, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
+  EQUAL(api::capture_implicit, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
+  EQUAL(api::no_destructor_sync, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC);
+  EQUAL(api::move_reference, CU_GRAPH_USER_OBJECT_MOVE);
+}
+
+TEST_CASE("nvFatbin's declarations") {
+  SAME(nvfatbin_api::create, nvFatbinCreate);
+  SAME(nvfatbin_api::destroy, nvFatbinDestroy);
+  SAME(nvfatbin_api::add_cubin, nvFatbinAddCubin);
+  SAME(nvfatbin_api::add_ptx, nvFatbinAddPTX);
+  SAME(nvfatbin_api::content.size, nvFatbinSize);
+  SAME(nvfatbin_api::content.get, nvFatbinGet);
+  SAME(nvfatbin_api::error_text, nvFatbinGetErrorString);
 }
 
 TEST_CASE("the driver's constants") {

@@ -75,9 +75,9 @@ TEST_CASE("stored data that is cut, changed, newer or of another sort is refused
     expect_error(jw::deserialize_library(changed), jw::error_kind::bad_input);
   }
   std::string newer = stored.substr(0, stored.size() - 8);
-  newer[8] = 2;
+  newer[8] = 3;
   expect_error(jw::deserialize_library(newer + encoder().number(hash(newer)).take()), jw::error_kind::input_too_new,
-               {"format 2"});
+               {"format 3"});
   expect_error(jw::deserialize_image(stored), jw::error_kind::bad_input, {"not a stored image"});
 }
 

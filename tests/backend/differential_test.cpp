@@ -190,13 +190,13 @@ TEST_CASE("ptxas's threads do not change code that LTO has made, whatever it cal
   source = cat({"__device__ const char filler[] = \"", std::string(8 * large, 'x'),
                 "\";\n__device__ __noinline__ float apart(float x) { return sinf(x) / filler[int(x)]; }\n", source});
   const jw::compiled_source ir = must(linker().compile({"m.cu", source}, jw::code_kind::ltoir, jw::sm(90)));
-  const jw::bytes ours = must(linker().link({ir.code()}, jw::sm(90))).code();
+  const jw::bytes ours = must(linker_for("nvjitlink").link({ir.code()}, jw::sm(90))).code();
   REQUIRE(contains(ours.view(), "-split-compile"));
   // The command line's nvJitLink is one that no other test has used.
   const scratch folder;
   folder.write("m.ltoir", ir.content().view());
-  REQUIRE(run_cli({"link", "--no-cache", "--toolkit", toolkit_root(), "--arch", "sm_90", "--ptxas-flag",
-                   "--split-compile=1", "-o", "plain.cubin", "m.ltoir"},
+  REQUIRE(run_cli({"link", "--no-cache", "--toolkit", toolkit_root(), "--arch", "sm_90", "--backend", "nvjitlink",
+                   "--ptxas-flag", "--split-compile=1", "-o", "plain.cubin", "m.ltoir"},
                   folder.path())
               .status == 0);
   expect_same_meaning(ours, must(jw::detail::os::read_file(folder.path("plain.cubin"))));

@@ -1,5 +1,6 @@
 // The command line's spellings, exit statuses and output.
-#include "src/cli/json.hpp"
+#include <nlohmann/json.hpp>
+
 #include "tests/support/fixtures.hpp"
 
 namespace test::cli_commands_test {
@@ -12,17 +13,23 @@ ran link(std::vector<std::string> more) {
 }
 
 TEST_CASE("wrong usage exits with 2, and says what is wrong") {
-  const std::pair<std::vector<std::string>, const char*> lines[] = {{{}, "no command"},
-                                                                    {{"lnk"}, "lnk"},
-                                                                    {{"link"}, "file"},
-                                                                    {{"link", "--frob", "a"}, "--frob"},
-                                                                    {{"link", "a", "--arch"}, "needs a value"},
-                                                                    {{"link", "--arch=native", "a"}, "native"},
-                                                                    {{"link", "--jobs", "-1", "a"}, "-1"},
-                                                                    {{"link", "--backend", "x", "a"}, "nvjitlink"},
-                                                                    {{"link", "--lto=1", "a"}, "no value"},
-                                                                    {{"inspect", "--lto", "a"}, "--lto"},
-                                                                    {{"doctor", "a"}, "no file"}};
+  const std::pair<std::vector<std::string>, const char*> lines[] = {
+      {{}, "no command"},
+      {{"lnk"}, "lnk"},
+      {{"link"}, "file"},
+      {{"link", "--frob", "a"}, "--frob"},
+      {{"link", "a", "--arch"}, "--arch"},
+      {{"link", "--arch=native", "a"}, "native"},
+      {{"link", "--jobs", "-1", "a"}, "-1"},
+      {{"link", "--backend", "x", "a"}, "nvjitlink"},
+      {{"link", "--lto=1", "a"}, "lto"},
+      {{"inspect", "--lto", "a"}, "--lto"},
+      {{"doctor", "stray"}, "stray"},
+      {{"link", "--arch=sm_80", "--arch=sm_90", "a"}, "--emit fatbin"},
+      {{"link", "--json", "-o", "-", "a"}, "standard output"},
+      {{"link", "-MF", "d", "a"}, "-o"},
+      {{"compile", "a", "b"}, "b"},
+      {{"cache"}, "subcommand"}};
   for (const auto& [line, word] : lines) {
     const ran result = run_cli(line);
     CHECK(result.status == 2);
@@ -67,7 +74,7 @@ TEST_CASE("the output is written whole or not at all, and never over an input") 
 TEST_CASE("every subcommand has JSON, in which names stay text") {
   const scratch folder;
   const std::string odd = folder.write("a\"b\\\n\xFFé.ptx", input_bytes("caller.ptx").view());
-  const std::string escaped = "a\\u0022b\\u005c\\u000a\\ufffdé.ptx";
+  const std::string escaped = "a\\\"b\\\\\\n\uFFFDé.ptx";
   expect_words(link({"--json", "alone.ptx"}).out,
                {"{\"ok\": true", "\"route\": \"staged<ptxas, nvjitlink>\"", "\"name\": \"fill\", \"registers\": "});
   expect_words(link({"--json", odd}).out, {"{\"ok\": false", "\"kind\": \"undefined-symbol\"", escaped});
@@ -76,15 +83,111 @@ TEST_CASE("every subcommand has JSON, in which names stay text") {
   expect_words(inspected.out, {escaped, "\"arch\": \"sm_90\"", "\"name\": \"twice\"", "\"kind\": \"bad-input\""});
   expect_words(run_cli({"doctor", "--json", "--toolkit", toolkit_root()}).out,
                {"{\"ok\": true", "\"name\": \"nvJitLink\", \"version\": \"13."});
-  CHECK(cli::json("\xED\xA0\x80\xF0\x9F\x98\x80\xC3").text() == "\"\\ufffd\\ufffd\\ufffd\xF0\x9F\x98\x80\\ufffd\"");
+  CHECK(nlohmann::json::parse(inspected.out)["files"][0]["name"] == folder.path("a\"b\\\n\uFFFDé.ptx"));
 }
 
 TEST_CASE("inspect and doctor speak plainly") {
-  expect_words(run_cli({"inspect", "both.a", "alone.ltoir"}, input_path("")).out,
+  expect_words(run_cli({"inspect", "--toolkit", "absent", "both.a", "alone.ltoir"}, input_path("")).out,
                {"both.a: archive", "both.a(caller.o): cubin for sm_90, from CUDA 13.", "defines strong kernel fill",
                 "needs function twice", "symbols hidden"});
   expect_words(run_cli({"doctor", "--toolkit", toolkit_root()}).out,
                {"large links, route: staged<ptxas, nvjitlink>", "a trial link worked"});
+}
+
+// A shell line in the folder, in which `jitweld` is the command line with the test toolkit.
+ran shell(const scratch& folder, const std::string& line) {
+  const scoped_variable toolkit("JITWELD_TOOLKIT", toolkit_root());
+  const scoped_variable cache("JITWELD_CACHE_DIR", folder.path("cache"));
+  const std::string program = os::real_path(os::environment_variable("JITWELD_TEST_CLI"));
+  ran result = run({"sh", "-ec", "jitweld() { \"$0\" \"$@\"; }; " + line, program}, folder.path());
+  CHECK_MESSAGE(result.status == 0, result.err);
+  return result;
+}
+
+TEST_CASE("- is standard input or output, and -x cu names the language") {
+  const scratch folder;
+  const ran piped = shell(folder,
+                          "echo '__global__ void k() {}' | jitweld compile --arch sm_90 --emit ptx - | "
+                          "jitweld link --arch sm_90 --explain -o - -");
+  CHECK(piped.out.rfind("\177ELF", 0) == 0);
+  expect_words(piped.err, {"stdin: whole-program code"});
+  CHECK(!os::status_of(folder.path("-")).exists);
+  folder.write("k.txt", "__global__ void k() {}");
+  folder.write("[a,b]", ptx_text(kernel_text("other")));
+  expect_words(shell(folder, "jitweld link --arch sm_90 -x cu k.txt '[a,b]'").out, {"kernel _Z1kv", "kernel other"});
+}
+
+TEST_CASE("@FILE holds arguments, a value may begin with a dash, and the last of two switches wins") {
+  const scratch folder;
+  folder.write("my k.cu", "__global__ void NAME(float* p) { *p = p[1] * p[2] + p[3]; }");
+  folder.write("inner", "-DNAME=named \"my k.cu\"\n--nvrtc-flag -w");
+  folder.write("outer", "compile --arch sm_90\n--emit ptx @inner --fma --no-fma");
+  expect_words(shell(folder, "jitweld @outer; cat 'my k.ptx'").out, {"_Z5named", "mul.rn.f32"});
+  folder.write("loop", "@loop");
+  CHECK(run_cli({"@loop"}, folder.path()).status == 2);
+}
+
+TEST_CASE("-MF lists the inputs and the headers, also on a cache hit") {
+  const scratch folder;
+  folder.write("inc/a b.h", "");
+  folder.write("k.cu", "#include <a b.h>\n__global__ void k() {}");
+  for (const char* command : {"link", "link", "compile"}) {
+    expect_words(
+        shell(folder, cat({"jitweld ", command, " --arch sm_90 -Iinc -o k.cubin -MF k.d k.cu; cat k.d; rm k.d"})).out,
+        {"k.cubin: \\\n  k.cu \\\n", "inc/a\\ b.h\n"});
+  }
+}
+
+TEST_CASE("several targets go into a fatbin that cuobjdump reads") {
+  const scratch folder;
+  folder.write("m.ptx", ptx_text(kernel_text("k")));
+  const ran result =
+      shell(folder,
+            "jitweld link --emit fatbin --arch sm_80 --arch sm_90a --arch sm_100f --json -o m.fatbin m.ptx >&2;"
+            "\"$JITWELD_TOOLKIT/bin/cuobjdump\" -elf m.fatbin");
+  expect_words(result.out, {"arch = sm_80", "arch = sm_90a", "arch = sm_100f", ".text.k"});
+  CHECK(nlohmann::json::parse(result.err)["images"][1]["plan"]["target"] == "sm_90a");
+}
+
+TEST_CASE("a trace has the stages and the pieces, and no two overlap in a row") {
+  const scratch folder;
+  folder.write("m.ptx", ptx_text(large_kernels(4)));
+  const nlohmann::json trace =
+      nlohmann::json::parse(shell(folder, "jitweld link --arch sm_90 --trace t.json -o m.cubin m.ptx; cat t.json").out);
+  std::map<int, double> row_ends;
+  std::multiset<std::string> names;
+  for (const nlohmann::json& event : trace["traceEvents"]) {
+    if (event["ph"] != "X") continue;
+    names.insert(event["name"].get<std::string>());
+    const double start = event["ts"];
+    CHECK(std::exchange(row_ends[event["tid"]], start + event["dur"].get<double>()) <= start + 0.01);
+  }
+  CHECK(names.count("compile_piece") == 4);
+  CHECK(names.count("final_link") == 1);
+}
+
+TEST_CASE("the cache command counts, prunes and clears") {
+  const scratch folder;
+  folder.write("m.ptx", ptx_text(large_kernels(4)));
+  const auto entries = [&](const std::string& command) {
+    return nlohmann::json::parse(shell(folder, "jitweld cache " + command + " --json").out)["entries"].get<int>();
+  };
+  shell(folder, "jitweld link --arch sm_90 m.ptx");
+  const int all = entries("stats");
+  CHECK(all >= 5);
+  CHECK(entries("prune") == all);
+  CHECK(entries("prune --max-size 20KB") < all);
+  CHECK(entries("clear") == 0);
+}
+
+TEST_CASE("doctor says once what to install on a machine with no CUDA") {
+  const scratch empty;
+  const ran result = run_cli({"doctor", "--no-cache", "--toolkit", empty.path()});
+  CHECK(result.status == 1);
+  CHECK(!contains(result.out, "nstall"));
+  CHECK(result.err.find("Install") == result.err.rfind("Install"));
+  expect_words(result.err, {"nvidia-nvjitlink"});
+  expect_words(run_cli({"doctor", "--no-cache", "--explain", "--toolkit", empty.path()}).out, {empty.path()});
 }
 
 TEST_CASE("progress is shown on a terminal" *

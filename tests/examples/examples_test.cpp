@@ -6,6 +6,8 @@
 
 #include "examples/engine/expression.hpp"
 #include "examples/redis/redis_store.hpp"
+#include "fragments.hpp"
+#include "jitweld/api/inspect.hpp"
 #include "tests/support/fixtures.hpp"
 
 namespace test::examples_examples_test {
@@ -93,22 +95,29 @@ TEST_CASE("expressions parse with the usual precedence, or say where they stop")
     expect_error(engine::parser::parse(wrong), jw::error_kind::bad_input, {"character"});
 }
 
-ran run_engine(const char* formula) {
+TEST_CASE("embedded fragments are borrowed LTO-IR for the oldest target, and link for newer ones") {
+  const jw::detail::input& fragment = *jw::detail::access::state(fragments::library())->members.at(0).code;
+  CHECK(fragment.name == "kernel.cu");
+  CHECK(jw::detail::retained_size(fragment.content) == 0);
+  CHECK(must(jw::inspect(jw::ltoir{fragment.content})).entries.at(0).target ==
+        must(linker().supported_targets()).at(0));
+  CHECK(fragments::headers().headers().at(0).name == "ops.cuh");
+  jw::link_options options;
+  options.source.bundles = {fragments::headers()};
+  const jw::cuda_source op{
+      "#include <ops.cuh>\n__device__ double apply(double a, double, double) { return checked_sqrt(a); }"};
+  CHECK(must(linker().link_each({fragments::library(), op}, {jw::sm(80), jw::sm(120)}, options)).at(1).plan().lto);
+}
+
+TEST_CASE("the engine compiles nothing on its second start") {
+  const scratch folder;
   const scoped_variable toolkit("JITWELD_TOOLKIT", toolkit_root());
-  const scoped_variable uncached("JITWELD_CACHE_DISABLE", "1");
-  ran result = run({"examples/engine/engine", "examples/engine/kernel.ltoir", formula});
-  CHECK_MESSAGE(result.status == 0, result.err);
-  return result;
-}
-
-TEST_CASE("the engine links its runtime only into a query that calls it") {
-  expect_words(run_engine("a * b + sqrt(c)").out,
-               {"first-time JIT", "with LTO", "'checked_sqrt'", needs_gpu().data ? "not run" : "rows"});
-  CHECK(!contains(run_engine("a / b").out, "runtime"));
-}
-
-TEST_CASE("the engine's result agrees with the CPU" * needs_gpu()) {
-  expect_words(run_engine("a * b + sqrt(c)").out, {"100000 of 100000 rows", "2000 roots of negative numbers"});
+  const scoped_variable cache("JITWELD_CACHE_DIR", folder.path());
+  for (const char* count : {"1 compiled", "0 compiled"}) {
+    const ran result = run({"examples/engine/engine", "a * b + sqrt(c)"});
+    CHECK_MESSAGE(result.status == 0, result.err);
+    expect_words(result.out, {count, needs_gpu().data ? "not run" : "1 of 1 queries"});
+  }
 }
 
 }  // namespace test::examples_examples_test

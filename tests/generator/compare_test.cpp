@@ -143,4 +143,43 @@ TEST_CASE("generated programs link as the newest release links them" * needs_oth
   compare_all(seeds(80), newest_config());
 }
 
+// The optimiser sees less in a group, and may give other code. It must give the same kernels and variables.
+void compare_lto(const std::vector<seed>& all, const jw::linker_config& values) {
+  std::size_t grouped = 0;
+  std::size_t quick = 0;
+  std::size_t kernels = 0;
+  std::size_t equal = 0;
+  for (const seed one : all) {
+    INFO("seed ", static_cast<std::uint32_t>(one));
+    const scenario given = make_lto_scenario(one, jw::sm(90), values);
+    const jw::result<jw::linked_image> image = linker(values).link(given.inputs, given.options);
+    const std::optional<jw::bytes> reference = try_direct_link(given.vendor_inputs, given.vendor_flags, values);
+    if (!image && !reference) continue;
+    const cubin_facts ours(must(image).code().view());
+    const cubin_facts vendors(reference.value().view());
+    CHECK(ours.kernels == vendors.kernels);
+    CHECK(!contains(warnings_of(*image), "compiled whole"));
+    quick += image->is_quick() ? 1 : 0;
+    if (!is_grouped(*image)) continue;
+    ++grouped;
+    for (const auto& [key, value] : vendors.values) {
+      const bool is_named = contains(key.second, "variable_") || contains(key.second, "odd_");
+      if (key.first == "data" && is_named) CHECK_MESSAGE(ours.values.count(key) == 1, key.second);
+      if (key.first != "code" || vendors.kernels.count(key.second) == 0) continue;
+      ++kernels;
+      equal += ours.values.at(key) == value ? 1 : 0;
+    }
+  }
+  MESSAGE(
+      cat({grouped, " in groups, with the vendor's code for ", equal, " of ", kernels, " kernels; ", quick, " quick"}));
+  CHECK(grouped >= all.size() / 3);
+  CHECK(quick > 0);
+}
+
+TEST_CASE("generated LTO programs have the vendor's kernels and variables") { compare_lto(seeds(40), config()); }
+
+TEST_CASE("generated LTO programs link with the newest release" * needs_other_toolkits()) {
+  compare_lto(seeds(20), newest_config());
+}
+
 }  // namespace test::generator_compare_test

@@ -80,8 +80,8 @@ __device__ __forceinline__ unsigned scrambled(unsigned x) { return rotated(x) * 
 
 class program_maker {
  public:
-  program_maker(seed from, shape form) : random_(static_cast<word>(from)), is_extensible_(form == shape::extensible) {
-    made_.units.assign(!is_extensible_ ? 1 + below(3) : 1, prelude);
+  program_maker(seed from, shape form) : random_(static_cast<word>(from)), form_(form) {
+    made_.units.assign(form != shape::extensible ? 1 + below(3) : 1, prelude);
     // A function of another unit is compiled without the launch bounds of its callers, and must still fit them.
     has_wide_functions_ = below(2) == 0;
     has_tight_bounds_ = below(2) == 0 && (!has_wide_functions_ || units() == 1);
@@ -92,16 +92,17 @@ class program_maker {
     for (unsigned i = 2 + below(5); i != 0; --i) {
       add_variable();
       if (below(2) == 0) add_odd_constant();
+      if (form_ == shape::groupable && below(4) == 0) add_function_static();
     }
     for (unsigned i = below(3); i != 0; --i) add_pointer();
     for (unsigned level = 0; level < kernel_level; ++level) {
       for (unsigned i = (level == 0 ? 1 : 0) + below(3); i != 0; --i) add_function(level);
-      for (unsigned i = !is_extensible_ ? below(3) : 0; i != 0; --i) add_table(level);
-      if (!is_extensible_ && level == 0 && below(2) == 0) add_classes();
+      for (unsigned i = form_ == shape::any ? below(3) : 0; i != 0; --i) add_table(level);
+      if (form_ == shape::any && level == 0 && below(2) == 0) add_classes();
     }
     std::vector<std::pair<unsigned, statement>> kernels;
     for (unsigned unit = 0; unit < units(); ++unit) {
-      for (unsigned i = (is_extensible_ ? 3 : unit == 0 ? 1 : 0) + below(3); i != 0; --i)
+      for (unsigned i = (form_ != shape::any ? 3 : unit == 0 ? 1 : 0) + below(3); i != 0; --i)
         kernels.emplace_back(unit, add_kernel(unit, kernels.size()));
     }
     memory state;
@@ -171,6 +172,24 @@ class program_maker {
     variables_.push_back(made);
   }
 
+  // The host cannot name it, so LTO optimises it for the kernels that it sees.
+  void add_function_static() {
+    variable made{place(), fresh("cell_") + "()", space::global, next() >> 1};
+    const std::string first = to_string(made.first) + "u";
+    const std::string body = " { static unsigned s[4] = {" + first + ", " + first + " + 1, " + first + " + 2, " +
+                             first + " + 3}; return s; }\n";
+    define_function(made, "__device__ unsigned* " + made.name, body);
+    variables_.push_back(made);
+  }
+
+  void define_function(const placement& at, const std::string& head, const std::string& body) {
+    for (unsigned unit = 0; unit < units(); ++unit) {
+      const bool defines = at.link != linkage::strong || unit == at.home;
+      const char* lead = at.link == linkage::weak ? "inline " : at.link == linkage::internal ? "static " : "";
+      made_.units[unit] += lead + head + (defines ? body : ";\n");
+    }
+  }
+
   // Its size and alignment move the constants after it.
   void add_odd_constant() {
     const placement at = place();
@@ -190,7 +209,7 @@ class program_maker {
   void add_pointer() {
     const placement at = place();
     const variable* found = pick(variables_, at.link, [](const variable& one) {
-      return one.where == space::global || one.where == space::constant;
+      return (one.where == space::global || one.where == space::constant) && one.name.back() != ')';
     });
     if (found == nullptr) return;
     const char* const type = below(2) == 0 ? "__device__ const unsigned*" : "__constant__ const unsigned*";
@@ -204,14 +223,10 @@ class program_maker {
   void add_function(unsigned level) {
     function made{place(), fresh("function_"), level, {}};
     made.body = make_body(made.link, level);
-    if (below(8) == 0 && !is_extensible_) make_recursive(made);
+    if (below(8) == 0 && form_ != shape::extensible) make_recursive(made);
     const std::string head =
         "__device__ __noinline__ unsigned " + made.name + "(unsigned x" + repeated(", int", level) + ")";
-    for (unsigned unit = 0; unit < units(); ++unit) {
-      const bool defines = made.link != linkage::strong || unit == made.home;
-      const char* lead = made.link == linkage::weak ? "inline " : made.link == linkage::internal ? "static " : "";
-      made_.units[unit] += lead + head + (defines ? " {\n" + made.body.text + "return x;\n}\n" : ";\n");
-    }
+    define_function(made, head, " {\n" + made.body.text + "return x;\n}\n");
     functions_.push_back(made);
   }
 
@@ -366,7 +381,7 @@ class program_maker {
     const unsigned sort = below(6);
     if (sort == 0) return level == 0 || methods_.empty() ? statement{} : call_method();
     if (sort <= 2) return call_through_table(user, level);
-    const bool by_pointer = sort == 3 && !is_extensible_;
+    const bool by_pointer = sort == 3 && form_ == shape::any;
     const function* found =
         pick(functions_, user, [&](const function& one) { return !by_pointer || one.level < level; });
     if (found == nullptr) return {};
@@ -402,7 +417,7 @@ class program_maker {
   };
 
   std::mt19937 random_;
-  bool is_extensible_;
+  shape form_;
   program made_;
   unsigned names_ = 0;
   bool has_wide_functions_ = false;

@@ -12,6 +12,7 @@ enum class seed : std::uint32_t {};
 enum class shape {
   any,
   extensible,  // one unit without recursion or addresses of functions, so that it can be cut as a whole program
+  groupable,   // many kernels, static variables in functions, and no addresses of functions: for LTO in groups
 };
 
 // Run `kernel` with one thread and `dynamic_shared_bytes`, on a pointer to `argument`. It leaves `expected` there.

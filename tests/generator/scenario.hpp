@@ -82,6 +82,23 @@ inline scenario make_scenario(seed from, jw::arch target, const jw::linker_confi
   return made;
 }
 
+// Every unit is LTO-IR, or source that becomes it.
+inline scenario make_lto_scenario(seed from, jw::arch target, const jw::linker_config& values = config()) {
+  std::mt19937 random(~static_cast<std::uint32_t>(from));
+  const shape form = random() % 5 == 0 ? shape::any : shape::groupable;
+  scenario made{make_program(from, form), target, {cat({"-arch=", target}), "-lto"}, {}, {}};
+  made.options.lto = true;
+  made.options.quick = random() % 5 == 0;
+  for (const std::string& text : made.code.units) {
+    const jw::cuda_source source{cat({"unit", made.inputs.size(), ".cu"}), with_padded_kernels(text)};
+    made.vendor_inputs.push_back(must(linker(values).compile(source, jw::code_kind::ltoir, target)).code());
+    made.inputs.push_back(random() % 4 == 0 ? source : made.vendor_inputs.back());
+  }
+  return made;
+}
+
+inline bool is_grouped(const jw::linked_image& image) { return contains(image.plan().explain(), " groups of kernels"); }
+
 // JITWELD_TEST_SEEDS=FIRST,COUNT overrules the count.
 inline std::vector<seed> seeds(std::uint32_t count) {
   std::uint32_t first = 0;

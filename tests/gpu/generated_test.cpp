@@ -51,4 +51,26 @@ TEST_CASE("generated programs give the values that the generator worked out" * n
   CHECK(ran >= all.size() * 3 / 4);
 }
 
+TEST_CASE("generated LTO programs give those values, in groups, in one link and quick" * needs_gpu()) {
+  const jw::arch target = must(jw::devices()).at(0).target;
+  REQUIRE(gpu::make_primary_context_current());
+  const std::vector<seed> all = seeds(100);
+  std::size_t ran = 0;
+  std::size_t grouped = 0;
+  std::size_t quick = 0;
+  for (const seed one : all) {
+    INFO("seed ", static_cast<std::uint32_t>(one));
+    const scenario given = make_lto_scenario(one, target);
+    const jw::result<jw::linked_image> image = linker().link(given.inputs, given.options);
+    if (!image && !try_direct_link(given.vendor_inputs, given.vendor_flags)) continue;
+    run(given, must(image));
+    ++ran;
+    grouped += is_grouped(*image) ? 1 : 0;
+    quick += image->is_quick() ? 1 : 0;
+  }
+  MESSAGE(cat({ran, " of ", all.size(), " LTO programs ran, ", grouped, " in groups and ", quick,
+               " quick; nvJitLink refuses the rest too"}));
+  CHECK(ran >= all.size() * 3 / 4);
+}
+
 }  // namespace test::gpu_generated_test

@@ -103,7 +103,7 @@ TEST_CASE("kernels are kept by exact name, with the variables that only the host
   }
   for (const jw::code_kind form : {jw::code_kind::cubin, jw::code_kind::ltoir}) {
     const jw::linked_image image = must(link_with({must(linker().compile(source, form, jw::sm(90))).code()}, only_k));
-    expect_words(warnings_of(image), {"'k2' was not asked for"});
+    CHECK(contains(warnings_of(image), "'k2' was not asked for") == (form == jw::code_kind::cubin));
     CHECK(variables_of(image) == " host_only");
   }
   // What only an unwanted kernel lacks is no error.

@@ -6,6 +6,8 @@ endif()
 include("${CMAKE_CURRENT_LIST_DIR}/jitweld-ptxcompiler.cmake")
 set(jitweld_engine_source "${CMAKE_CURRENT_LIST_DIR}/jitweld.cpp")
 include("${CMAKE_CURRENT_LIST_DIR}/jitweld-compiled.cmake")
+set(jitweld_embed_source "${CMAKE_CURRENT_LIST_DIR}/embed/main.cpp")
+include("${CMAKE_CURRENT_LIST_DIR}/jitweld-embed.cmake")
 
 foreach(jitweld_component IN LISTS jitweld_FIND_COMPONENTS)
   if(TARGET jitweld::${jitweld_component})

@@ -6,9 +6,12 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <utility>
+#include <vector>
 
 #include "jitweld/api/cache_options.hpp"
+#include "jitweld/detail/os/cache_folder.hpp"
 #include "jitweld/detail/os/per_process.hpp"
 
 JITWELD_BEGIN
@@ -21,6 +24,7 @@ inline bool is_switched_on(const char* variable) {
 }
 
 class cache_state;
+struct cache_handle;
 
 // The counters, which any thread may raise.
 struct cache_tally {
@@ -31,26 +35,25 @@ struct cache_tally {
   std::atomic<std::uint64_t> memory_evictions{0};
   std::atomic<std::uint64_t> disk_evictions{0};
   std::atomic<std::uint64_t> memory_bytes{0};
+  std::atomic<int> save_fault{0};  // the errno value of the last write to the directory
 };
-
-// A file with one byte for each block in use. Appends are atomic, so its size tells every process when to evict.
-inline std::string usage_file(const std::string& folder) { return folder + "/jitweld-usage"; }
-inline constexpr std::uint64_t usage_block = 4096;
-inline std::uint64_t bytes_used_in(const std::string& folder) {
-  return os::status_of(usage_file(folder)).size * usage_block;
-}
 
 struct cache_handle {
   explicit cache_handle(cache_options given) : options(std::move(given)) {
     std::string& folder = options.directory;
     if (folder.empty()) folder = os::environment_variable("JITWELD_CACHE_DIR");
     if (folder.empty() && !os::user_cache_directory().empty()) folder = os::user_cache_directory() + "/jitweld";
-    if (options.store || options.disk_bytes == 0) folder.clear();
+    if ((options.store && !options.store_follows_directory) || options.disk_bytes == 0) folder.clear();
+    if (!options.read_only_directories.empty()) return;
+    const std::string list = os::environment_variable("JITWELD_CACHE_READ_ONLY");
+    for (const std::string_view one : split(list, os::path_list_separator))
+      options.read_only_directories.emplace_back(one);
   }
 
   cache_options options;  // its directory is empty if nothing is kept on disk
   cache_tally tally;
   per_process<cache_state> state;
+  std::atomic<void (*)(cache_handle&)> clear_memory{nullptr};  // set with the state, whose code is in the engine
 };
 
 }  // namespace detail
@@ -62,7 +65,7 @@ class cache {
 
   // JITWELD_CACHE_DISABLE turns any cache off; CUDA_CACHE_DISABLE one that names no directory or store.
   explicit cache(const cache_options& options) {
-    const bool is_named = options.store || !options.directory.empty();
+    const bool is_named = options.store || !options.directory.empty() || !options.read_only_directories.empty();
     if (detail::is_switched_on("JITWELD_CACHE_DISABLE")) return;
     if (is_named || !detail::is_switched_on("CUDA_CACHE_DISABLE"))
       state_ = std::make_shared<detail::cache_handle>(options);
@@ -84,6 +87,27 @@ class cache {
             now.misses,           now.store_faults,
             now.memory_evictions, now.disk_evictions,
             now.memory_bytes,     directory().empty() ? 0 : detail::bytes_used_in(directory())};
+  }
+
+  // A sentence for each folder that is not used, or cannot be written, with the cause and the remedy.
+  std::vector<std::string> unused_folders() const {
+    return state_ ? detail::folder_faults(state_->options, state_->tally.save_fault) : std::vector<std::string>();
+  }
+
+  // Removes the least recently used entries of the directory, until it holds at most this much.
+  result<void> prune(std::uint64_t most_bytes) const {
+    if (directory().empty()) return {};
+    const detail::pruning done = detail::prune_folder(directory(), most_bytes, 0);
+    state_->tally.disk_evictions += done.removed;
+    if (done.stuck.empty()) return {};
+    return detail::fail(error_kind::bad_option,
+                        {done.stuck, " cannot be removed. Check the permissions of its folder."});
+  }
+
+  // Empties the memory and the directory. The read-only folders and a store stay as they are.
+  result<void> clear() const {
+    if (const auto clear_memory = state_ ? state_->clear_memory.load() : nullptr) clear_memory(*state_);
+    return prune(0);
   }
 
  private:

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "jitweld/api/cache_store.hpp"
 
@@ -14,6 +15,9 @@ struct cache_options {
   std::uint64_t disk_bytes = std::uint64_t{1} << 30;      // 0: nothing is kept on disk
   std::string directory;               // empty: JITWELD_CACHE_DIR, or else jitweld in the user's cache folder
   std::shared_ptr<cache_store> store;  // used in place of the directory
+  // Searched before the directory, and never written. Empty: JITWELD_CACHE_READ_ONLY, a list like PATH.
+  std::vector<std::string> read_only_directories = {};
+  bool store_follows_directory = false;  // use both: the directory first, and then the store
 };
 
 // Each lookup of a piece, a source or a link counts once.

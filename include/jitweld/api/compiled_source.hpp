@@ -19,6 +19,7 @@ struct source_product {
   input_ptr code;
   std::string log;
   std::vector<diagnostic> warnings;
+  std::vector<std::string> headers = {};
 };
 
 }  // namespace detail
@@ -39,6 +40,8 @@ class compiled_source {
   const bytes& content() const { return state_->code->content; }
   const std::string& log() const { return state_->log; }
   const std::vector<diagnostic>& warnings() const { return state_->warnings; }
+  // The files that it includes, but for the toolkit's.
+  const std::vector<std::string>& headers() const { return state_->headers; }
 
   // The symbol for one of the source's name expressions.
   std::optional<std::string> lowered_name(std::string_view expression) const {

@@ -13,10 +13,11 @@
 
 JITWELD_BEGIN
 
-enum class tool : unsigned char { driver, nvjitlink, ptxas, nvlink, ptxcompiler, nvrtc };
+enum class tool : unsigned char { driver, nvjitlink, ptxas, nvlink, ptxcompiler, nvrtc, nvfatbin };
 
 constexpr std::string_view to_string(tool which) {
-  constexpr std::string_view names[] = {"the driver", "nvJitLink", "ptxas", "nvlink", "nvPTXCompiler", "NVRTC"};
+  constexpr std::string_view names[] = {"the driver",    "nvJitLink", "ptxas",   "nvlink",
+                                        "nvPTXCompiler", "NVRTC",     "nvFatbin"};
   return names[static_cast<unsigned>(which)];
 }
 
@@ -62,7 +63,7 @@ struct needs {
   std::string_view ptxas_option;
   std::string_view linker_option;
   std::string_view nvjitlink_option;
-  // Set if the link is one PTX that might do without a linker.
+  // Set if the link is one PTX that might do without a linker, or LTO-IR that might be linked in groups.
   std::optional<codegen_mode> codegen = std::nullopt;
 };
 

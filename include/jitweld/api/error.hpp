@@ -33,6 +33,7 @@ enum class error_kind : unsigned char {
   link_failed,
   load_failed,
   cancelled,
+  launch_failed,
 };
 
 constexpr std::string_view to_string(error_kind kind) {
@@ -40,7 +41,7 @@ constexpr std::string_view to_string(error_kind kind) {
                                         "prototype-mismatch", "arch-mismatch",   "unsupported-arch", "input-too-new",
                                         "driver-too-old",     "tool-missing",    "no-context",       "bad-option",
                                         "unknown-kernel",     "register-limit",  "limit-exceeded",   "compile-failed",
-                                        "link-failed",        "load-failed",     "cancelled"};
+                                        "link-failed",        "load-failed",     "cancelled",        "launch-failed"};
   return names[static_cast<unsigned>(kind)];
 }
 

@@ -8,8 +8,10 @@
 #include <memory>
 #include <optional>
 #include <string_view>
+#include <utility>
 
 #include "jitweld/api/error.hpp"
+#include "jitweld/api/link_plan.hpp"
 
 JITWELD_BEGIN
 
@@ -17,6 +19,9 @@ enum class event_kind : unsigned char {
   compile_started,  // something was not cached, so this link will take a while; at most once a link
   progress,         // `done` of `total` pieces are ready
   cache_hit,        // a piece, a CUDA source or the whole link came from the cache
+  cache_miss,       // a piece, a CUDA source or the whole link has to be made; `reason` says why
+  stage_finished,   // `stage` took `duration`
+  link_finished,  // the last event of a link, which took `duration`; `reason` is the message of its error, if it failed
 };
 
 struct event {
@@ -24,6 +29,9 @@ struct event {
   std::string_view subject;  // the name of the input or of the link; valid during the call
   std::size_t done = 0;
   std::size_t total = 0;
+  link_step stage = link_step::validate;
+  std::chrono::nanoseconds duration{0};
+  std::string_view reason = {};  // valid during the call
 };
 
 // Called from any thread of a link, one call at a time for each link. An exception ends the link, and reaches its
@@ -38,11 +46,16 @@ class cancellation {
   cancellation(const cancellation&) = default;
   cancellation& operator=(const cancellation&) = default;
 
+  // It counts as set once either of the two is.
+  cancellation(detail::access /*key*/, const std::pair<cancellation, cancellation>& either)
+      : flag_(either.second.flag_), other_(either.first.flag_) {}
+
   void cancel() const { *flag_ = true; }
-  bool cancelled() const { return *flag_; }
+  bool cancelled() const { return *flag_ || (other_ && *other_); }
 
  private:
   std::shared_ptr<std::atomic<bool>> flag_ = std::make_shared<std::atomic<bool>>(false);
+  std::shared_ptr<std::atomic<bool>> other_;
 };
 
 namespace detail {

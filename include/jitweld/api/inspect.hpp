@@ -1,4 +1,4 @@
-// Looking inside an input without linking it. Needs no CUDA library.
+// Looking inside an input without linking it. Only the symbols of LTO-IR need a CUDA library.
 #pragma once
 
 #include <memory>
@@ -12,6 +12,7 @@
 #include "jitweld/detail/formats/entry_opener.hpp"
 #include "jitweld/detail/formats/outline.hpp"
 #include "jitweld/detail/symbols/read_symbols.hpp"
+#include "jitweld/detail/toolkit/ltoir_to_ptx.hpp"
 
 JITWELD_BEGIN
 
@@ -35,11 +36,13 @@ struct code_info {
 
 namespace detail {
 
-inline result<entry_info> describe_entry(const std::string& name, const entry& opened) {
+using symbol_reader = function_ref<result<table_ptr>(const std::string&, const entry&)>;
+
+inline result<entry_info> describe_entry(const std::string& name, const entry& opened, symbol_reader read) {
   entry_info info{name, opened.kind, opened.target, {}, {}, opened.relocatable, {}};
   if (opened.producer != cuda_version{}) info.producer = opened.producer;
   if (opened.kind == code_kind::ptx) info.ptx_version = opened.ptx_version;
-  const result<std::shared_ptr<const symbol_table>> table = read_symbols(name, opened);
+  const result<table_ptr> table = read(name, opened);
   if (!table) return table.error();
   if (!*table) return info;
   info.symbols.emplace();
@@ -51,7 +54,7 @@ inline result<entry_info> describe_entry(const std::string& name, const entry& o
   return info;
 }
 
-inline result<code_info> describe_input(const input& code) {
+inline result<code_info> describe_input(const input& code, symbol_reader read_table) {
   code_info info{name_of(code), code.kind, true, {}};
   if (code.kind == code_kind::cuda_source) return info;
   const result<outline_ptr> read = outline_of(code, info.name);
@@ -67,7 +70,7 @@ inline result<code_info> describe_input(const input& code) {
     for (const entry& listed : unit.entries) {
       const auto opened = opener.open(unit.name, listed);
       if (!opened) return opened.error();
-      result<entry_info> described = describe_entry(unit.name, *opened);
+      result<entry_info> described = describe_entry(unit.name, *opened, read_table);
       if (!described) return described.error();
       info.relocatable = info.relocatable && described->relocatable;
       info.entries.push_back(std::move(*described));
@@ -81,7 +84,21 @@ inline result<code_info> describe_input(const input& code) {
 // Takes one of the seven kinds, or a variant of them.
 template <class Code, std::enable_if_t<detail::is_code<Code> || detail::is_code_variant<Code>, int> = 0>
 result<code_info> inspect(const Code& code) {
-  return detail::describe_input(*detail::input_of(code));
+  const auto read = [](const std::string& name, const detail::entry& opened) {
+    return detail::read_symbols(name, opened);
+  };
+  return detail::describe_input(*detail::input_of(code), read);
+}
+
+// Also lists the symbols of LTO-IR, if the nvJitLink of `config` can read it.
+template <class Code, std::enable_if_t<detail::is_code<Code> || detail::is_code_variant<Code>, int> = 0>
+result<code_info> inspect(const Code& code, const linker_config& config) {
+  const auto read = [&config](const std::string& name, const detail::entry& opened) -> result<detail::table_ptr> {
+    if (opened.kind != code_kind::ltoir) return detail::read_symbols(name, opened);
+    const result<detail::listing_ptr> listing = detail::list_ltoir(detail::nvjitlink_lto, config, {}, name, opened);
+    return listing ? detail::table_ptr(*listing, &(*listing)->table) : nullptr;
+  };
+  return detail::describe_input(*detail::input_of(code), read);
 }
 
 JITWELD_END

@@ -33,12 +33,15 @@ enum class link_step : unsigned char {
   parse,
   cut,
   compile_piece,
+  list_symbols,  // of LTO-IR
+  optimise,      // a group of kernels under LTO, or one input of a quick link
 };
 
 constexpr std::string_view to_string(link_step step) {
-  constexpr std::string_view names[] = {"validate", "read_inputs",    "select_route",   "look_up",    "resolve_symbols",
-                                        "run_lto",  "split_ptx",      "compile_pieces", "final_link", "verify",
-                                        "read",     "compile_source", "parse",          "cut",        "compile_piece"};
+  constexpr std::string_view names[] = {
+      "validate",       "read_inputs",  "select_route", "look_up", "resolve_symbols", "run_lto", "split_ptx",
+      "compile_pieces", "final_link",   "verify",       "read",    "compile_source",  "parse",   "cut",
+      "compile_piece",  "list_symbols", "optimise"};
   return names[static_cast<unsigned>(step)];
 }
 
@@ -47,7 +50,7 @@ struct timed_step {
   std::string input;                  // empty for a stage
   std::chrono::nanoseconds start{0};  // since the link began
   std::chrono::nanoseconds duration{0};
-  // Of a piece.
+  // Of a piece or a group.
   std::size_t ptx_bytes = 0;
   std::vector<std::string> kernels = {};
 };
@@ -62,15 +65,17 @@ struct link_plan {
   std::string route;  // empty when there is none
   std::optional<arch> target;
   bool lto = false;
-  std::vector<route_report> considered;  // in order, up to the one chosen
-  std::vector<std::string> notes;        // what was taken from containers, added or split, and why
-  std::optional<error> failure;          // why there is no route
-  std::vector<timed_step> steps = {};    // in the order in which they ended; not stored with an image
+  std::vector<route_report> considered;   // in order, up to the one chosen
+  std::vector<std::string> notes;         // what was taken from containers, added or split, and why
+  std::optional<error> failure;           // why there is no route
+  std::vector<timed_step> steps = {};     // in the order in which they ended; not stored with an image
+  bool quick = false;                     // its LTO-IR is compiled input by input, with no inlining between them
+  std::vector<std::string> headers = {};  // the files that its sources include, but for the toolkit's; not stored
 
   std::string explain() const {
     std::string text = detail::cat({"route: ", route.empty() ? "none" : route});
     if (target) text += detail::cat({" for ", *target});
-    text += lto ? ", with LTO\n" : "\n";
+    text += lto ? ", with LTO\n" : quick ? ", quick\n" : "\n";
     for (const route_report& report : considered) {
       const char* word = report.level == support::impossible ? "passed over " : "chose ";
       text += detail::cat({"  ", word, report.name, ": ", report.text, "\n"});

@@ -73,10 +73,13 @@ class linked_image {
   arch target() const { return state_->target; }
   const std::string& name() const { return state_->name; }
 
+  // Whether the option quick spared it the full LTO link, so that its kernels may be slower.
+  bool is_quick() const { return state_->plan.quick; }
+
   const std::string& info_log() const { return state_->product.info_log; }
   const std::string& error_log() const { return state_->product.error_log; }
   const std::vector<diagnostic>& warnings() const& { return state_->product.warnings; }
-  // The inputs whose symbols could not be read, such as LTO-IR.
+  // The inputs whose symbols could not be checked in full, such as LTO-IR.
   const std::vector<std::string>& unchecked() const& { return state_->product.unchecked; }
   const link_plan& plan() const& { return state_->plan; }
 

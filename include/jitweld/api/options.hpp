@@ -43,7 +43,7 @@ struct link_options {
   std::optional<bool> precise_sqrt;
   std::optional<bool> fma;
 
-  // Threads for the LTO optimiser (0: all cores). Faster, but the machine code changes.
+  // Threads for the LTO optimiser (0: all cores). They change the machine code, and keep LTO in one link.
   // The extended form is held to 4, as nvJitLink can crash with more.
   std::optional<unsigned> split_compile;
   std::optional<unsigned> split_compile_extended;
@@ -65,6 +65,9 @@ struct link_options {
 
   // Call NVRTC and nvJitLink only in a worker process, so that a crash or a hang in them is an error.
   bool isolate = false;
+
+  // In place of LTO, compile each input alone to a cached cubin and link those: sooner, but with slower kernels.
+  bool quick = false;
 };
 
 JITWELD_END

@@ -16,7 +16,7 @@
 JITWELD_BEGIN
 namespace detail {
 
-enum class stored_format : std::uint64_t { first = 1, with_source_details = 2 };
+enum class stored_format : std::uint64_t { first = 1, second = 2 };
 inline constexpr std::string_view image_magic = "JWIMAGE\n";
 inline constexpr std::string_view library_magic = "JWCODES\n";
 
@@ -30,6 +30,8 @@ inline error damaged(std::string_view what) {
   return fail(error_kind::bad_input, {"the stored ", what, " is cut short or damaged. Make it again."});
 }
 
+inline stored_format format_of(const bytes& stored) { return stored_format{u64_at(stored.view(), 8)}; }
+
 inline result<decoder> unseal(const bytes& stored, std::string_view magic, stored_format newest,
                               std::string_view what) {
   const std::string_view all = stored.view();
@@ -38,7 +40,7 @@ inline result<decoder> unseal(const bytes& stored, std::string_view magic, store
   }
   if (all.size() < 24 || hash(all.substr(0, all.size() - 8)) != u64_at(all, all.size() - 8)) return damaged(what);
   if (u64_at(all, 8) == 0) return damaged(what);
-  if (stored_format{u64_at(all, 8)} > newest) {
+  if (format_of(stored) > newest) {
     return fail(error_kind::input_too_new,
                 {"the stored ", what, " has format ", u64_at(all, 8), ", and this jitweld reads up to format ",
                  static_cast<std::uint64_t>(newest), ". Update jitweld."});
@@ -120,7 +122,7 @@ class library_writer {
   // A bundle is its number, and the first time its headers too.
   void write_details(const input& code) {
     const source_options& source = code.source;
-    format_ = stored_format::with_source_details;
+    format_ = stored_format::second;
     encode(out_, code.lowered);
     out_.choice(source.standard.value_or(language_standard{})).flag(source.fast_math).flag(source.default_device);
     out_.flag(source.standard_headers).number(source.bundles.size());
@@ -185,12 +187,15 @@ inline result<bytes> serialize(const linked_image& image) {
   detail::encode(out, state.lowered);
   out.text(state.plan.route).flag(state.plan.lto).texts(state.plan.notes).number(state.plan.considered.size());
   for (const route_report& report : state.plan.considered) out.text(report.name).choice(report.level).text(report.text);
-  return detail::seal(detail::image_magic, detail::stored_format::first, out.texts(hooked));
+  out.texts(hooked);
+  // The oldest format that holds all of it.
+  if (!state.plan.quick) return detail::seal(detail::image_magic, detail::stored_format::first, out);
+  return detail::seal(detail::image_magic, detail::stored_format::second, out.flag(state.plan.quick));
 }
 
 // `runtimes` holds the runtime libraries whose hooks the image uses.
 inline result<linked_image> deserialize_image(const bytes& stored, const code_library& runtimes = {}) {
-  result<detail::decoder> in = detail::unseal(stored, detail::image_magic, detail::stored_format::first, "image");
+  result<detail::decoder> in = detail::unseal(stored, detail::image_magic, detail::stored_format::second, "image");
   if (!in) return in.error();
   detail::image_state state;
   state.name = in->text();
@@ -205,6 +210,7 @@ inline result<linked_image> deserialize_image(const bytes& stored, const code_li
     state.plan.considered.push_back({in->text(), in->choice(support::impossible), in->text()});
   }
   const std::vector<std::string> hooked = in->texts();
+  state.plan.quick = detail::format_of(stored) >= detail::stored_format::second && in->flag();
   if (!in->finished() || !state.plan.target) return detail::damaged("image");
   state.target = *state.plan.target;
 
@@ -228,8 +234,7 @@ inline result<bytes> serialize(const code_library& library) {
 
 inline result<code_library> deserialize_library(const bytes& stored, const code_library& runtimes = {}) {
   using record = detail::library_writer::record;
-  result<detail::decoder> in =
-      detail::unseal(stored, detail::library_magic, detail::stored_format::with_source_details, "library");
+  result<detail::decoder> in = detail::unseal(stored, detail::library_magic, detail::stored_format::second, "library");
   if (!in) return in.error();
   std::vector<detail::library_member> read;
   std::vector<header_bundle> bundles;

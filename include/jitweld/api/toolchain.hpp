@@ -40,6 +40,7 @@ struct toolchain_options {
   // it.
   std::string worker = {};
   std::chrono::milliseconds worker_idle_time = std::chrono::seconds(30);  // then it ends
+  library_source nvfatbin = {};
 };
 
 struct tool_report {
@@ -58,7 +59,7 @@ namespace detail {
 struct found_tool;
 class toolchain_memory;
 
-inline constexpr std::size_t tool_count = static_cast<std::size_t>(tool::nvrtc) + 1;
+inline constexpr std::size_t tool_count = static_cast<std::size_t>(tool::nvfatbin) + 1;
 
 // What the copies of a toolchain share.
 struct toolchain_handle {

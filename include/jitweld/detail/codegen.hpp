@@ -1,4 +1,4 @@
-// Choosing between whole-program and relocatable code, for a lone PTX or source.
+// Choosing between whole-program and relocatable code, for a lone PTX or source, and between one LTO link and many.
 #pragma once
 
 #include <algorithm>
@@ -14,6 +14,8 @@
 JITWELD_BEGIN
 namespace detail {
 
+inline constexpr std::string_view get_ptxas = " (the package nvidia-cuda-nvcc of pip, or cuda-nvcc-tools of conda)";
+
 // An option in use that only a linker can honour; empty if none.
 inline std::string_view option_for_linker(const link_options& options) {
   for (const option_row& row : option_table) {
@@ -23,8 +25,47 @@ inline std::string_view option_for_linker(const link_options& options) {
   return {};
 }
 
+inline std::string one_link_note(std::string_view why) { return cat({"LTO runs in one link, as ", why}); }
+
+// What keeps LTO in one link, whatever the route and the symbols; empty if nothing.
+inline std::string why_not_grouped(const link_context& context, const link_options& options, const route& tried) {
+  // Smaller LTO-IR is not worth the search for ptxas.
+  constexpr std::size_t least_ltoir_bytes = 8 << 10;
+  std::size_t size = 0;
+  for (const selected_unit& one : tried.units) {
+    if (one.code.kind != code_kind::ltoir) return one.unit->name + " is not LTO-IR";
+    size += one.code.payload.size();
+  }
+  if (options.codegen != codegen_mode::automatic) return "the option codegen asks for nvJitLink's own code";
+  if (options.output == output_kind::ptx) return "its output is PTX";
+  if (options.debug || options.line_info) return "it makes debug or line information";
+  if (!options.optimize) return "it is not optimised";
+  if (const std::string_view option = option_for_linker(options); !option.empty())
+    return cat({"the option ", option, " is for the whole link"});
+  if (context.linker.is_fixed || context.linker.lto == nullptr) return "the route was fixed at compile time";
+  return size < least_ltoir_bytes ? "it has few kernels, or small ones" : "";
+}
+
+inline std::string why_route_cannot_group(const link_context& context, const route& chosen) {
+  constexpr cuda_version first_parallel_nvjitlink = cuda(12, 8);
+  if (chosen.answer.version < first_parallel_nvjitlink)
+    return cat({"nvJitLink runs one link at a time before CUDA ", first_parallel_nvjitlink});
+  needs text;
+  text.kinds = {code_kind::ptx};
+  text.target = chosen.target();
+  text.codegen = codegen_mode::automatic;
+  const result<machine::answer> compiler = context.found.ask(*chosen.backend, text);
+  if (chosen.backend->makes_whole_programs() && compiler && compiler->decided &&
+      compiler->decided.version == chosen.answer.version) {
+    return {};
+  }
+  return cat({"groups need a staged route, with ptxas ", chosen.answer.version, get_ptxas});
+}
+
 // The needs::codegen of a link. LTO compiles its result as a whole program in any case.
-inline result<std::optional<codegen_mode>> codegen_needed(const link_options& options, const route& tried) {
+inline result<std::optional<codegen_mode>> codegen_needed(const link_context& context, const link_options& options,
+                                                          const route& tried) {
+  if (tried.uses_lto() && why_not_grouped(context, options, tried).empty()) return std::optional(options.codegen);
   const bool is_lone_ptx = tried.units.size() == 1 && tried.units[0].kind() == code_kind::ptx;
   const std::string_view option = option_for_linker(options);
   if (is_lone_ptx && option.empty()) return std::optional(options.codegen);
@@ -106,9 +147,8 @@ inline std::string settle_codegen(const route& chosen, link_job& job) {
   };
   if (chosen.link.codegen == codegen_mode::relocatable) return relocatable("as the option codegen asks");
   if (!chosen.backend->makes_whole_programs()) {
-    return relocatable(
-        cat({"which can be slower. Whole-program code needs a staged route, with ptxas ", chosen.answer.version,
-             " (the package nvidia-cuda-nvcc of pip, or cuda-nvcc-tools of conda)"}));
+    return relocatable(cat({"which can be slower. Whole-program code needs a staged route, with ptxas ",
+                            chosen.answer.version, get_ptxas}));
   }
   if (job.options.codegen == codegen_mode::automatic && chosen.has_linker()) {
     if (const std::string why = why_not_self_contained(*unit.parsed); !why.empty()) return relocatable("as " + why);

@@ -1,6 +1,7 @@
 // What every stage of one link may use, and the values that pass between the stages.
 #pragma once
 
+#include <chrono>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -22,6 +23,7 @@ namespace detail {
 struct exclusions {
   bool shortcuts = false;
   bool ltoir = false;  // where a container has other code beside it
+  bool quick = false;
 };
 
 // Used by the calling thread alone; `config` is what the other threads get.
@@ -35,21 +37,22 @@ struct link_context {
   link_dump dump = {};
   link_plan plan = {};            // of the last route that was selected or refused
   exclusions could_exclude = {};  // of that route
+  bool tried_quick = false;
   std::unordered_map<const input*, source_product> compiled_sources = {};
 };
 
-// Its events come one at a time, and compile_started comes once.
+// Its events come one at a time, and compile_started comes once. Valid while the record lives.
 inline event_sink one_at_a_time(const event_sink& sink, const record_ptr& record) {
   if (!sink) return [](const event&) {};
   struct gate {
     std::mutex mutex;
     bool has_started = false;
   };
-  return [sink, record, state = std::make_shared<gate>()](const event& news) {
+  return [sink, &record = *record, state = std::make_shared<gate>()](const event& news) {
     const std::lock_guard<std::mutex> lock(state->mutex);
     if (news.kind == event_kind::compile_started && std::exchange(state->has_started, true)) return;
-    record->in_callback = true;
-    const at_exit leave([&record] { record->in_callback = false; });
+    record.in_callback = true;
+    const at_exit leave([&record] { record.in_callback = false; });
     sink(news);
   };
 }
@@ -62,6 +65,12 @@ inline result<link_context> make_context(const erased_linker& linker, const link
   if (!found) return found.error();
   config.toolchain = found->tools;
   config.events = one_at_a_time(config.events, config.record);
+  if (linker.config.events) {
+    config.record->on_stage = [sink = config.events, name = options.name](link_step stage,
+                                                                          std::chrono::nanoseconds time) {
+      sink({event_kind::stage_finished, name, 0, 0, stage, time});
+    };
+  }
   if (!options.use_cache || options.time) config.cache = cache::none();
   return link_context{linker, std::move(*found), std::move(config)};
 }
@@ -73,9 +82,16 @@ struct link_request {
   closure inputs;
 };
 
+// PTX output and nvJitLink's own code need the full link.
+inline bool is_quick(const link_context& context, const link_options& options) {
+  return options.quick && !context.excluded.quick && context.linker.lto != nullptr &&
+         options.output == output_kind::cubin && options.codegen != codegen_mode::whole_program;
+}
+
 struct input_unit : translation_unit {
   bool is_from_source = false;
   bool is_device_runtime = false;  // its kernels are not listed
+  bool is_lowered = false;         // compiled alone for a quick link, in place of LTO
 };
 
 // From read_inputs.

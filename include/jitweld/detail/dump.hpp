@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstring>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -34,9 +35,12 @@ class link_dump {
   }
 
   // Each call adds its files and rewrites the script. So a source is replayed only if it did not compile; otherwise
-  // its output is, which needs no headers.
-  void write(const std::vector<listed_input>& inputs, const link_options& options, arch target) {
+  // its output is, which needs no headers. `headers` has the files that the sources read, by real path.
+  void write(const std::vector<listed_input>& inputs, const link_options& options, arch target,
+             const std::map<std::string, bytes>& headers = {}) {
     if (folder_.empty()) return;
+    has_copies_ = !headers.empty();
+    for (const auto& [path, content] : headers) put(copy_of(path), content.view());
     std::vector<std::string> words{"--arch", to_string(target)};
     append(words, flags_of(options, in_front_end | in_optimiser | in_assembler | in_linker | chooses_lto));
     for (std::size_t i = 0; i < inputs.size(); ++i) {
@@ -69,8 +73,18 @@ class link_dump {
     if (cause != 0) fault_ = cause;
   }
 
-  static void add_include_dir(const std::string& folder, std::vector<std::string>& words) {
-    if (const std::string real = os::real_path(folder); !real.empty()) append(words, {"-I", real});
+  // The copies keep their places, so that relative includes find each other.
+  static std::string copy_of(const std::string& real) {
+    return "files/" + os::from_native(os::as_path(real).relative_path().native());
+  }
+
+  // The real folder follows its copy, for a library such as CUB, whose files are not copied.
+  void add_include_dir(const std::string& folder, std::vector<std::string>& words) const {
+    const std::string real = os::real_path(folder);
+    if (real.empty()) return;
+    if (has_copies_ && os::make_private_directories(cat({folder_, "/", copy_of(real)})) == 0)
+      append(words, {"-I", copy_of(real)});
+    append(words, {"-I", real});
   }
 
   void add_source_options(const source_options& source, std::vector<std::string>& words) {
@@ -92,6 +106,7 @@ class link_dump {
   }
 
   std::string folder_;  // empty: no dump
+  bool has_copies_ = false;
   int fault_ = 0;
 };
 

@@ -2,17 +2,20 @@
 #pragma once
 
 #include <algorithm>
+#include <memory>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
 #include "jitweld/detail/link.hpp"
 #include "jitweld/detail/stages/validate.hpp"
+#include "jitweld/detail/support/background.hpp"
 
 JITWELD_BEGIN
 namespace detail {
 
-// Two failures are no fault of the inputs, and are tried once more without their cause.
+// Three failures may be no fault of the inputs, and are tried once more without their cause.
 inline result<linked_image> link_or_fall_back(link_context& context, const code_library& inputs,
                                               const link_options& options) {
   const result<link_request> request = validate(context, inputs, options);
@@ -20,6 +23,14 @@ inline result<linked_image> link_or_fall_back(link_context& context, const code_
   result<linked_image> image = link(context, *request);
   if (!image && context.config.record->child_fault.get() && context.could_exclude.shortcuts) {
     context.excluded.shortcuts = true;
+    image = link(context, *request);
+  }
+  // Above all, a function that is compiled alone may not fit the launch bounds of its caller.
+  if (!image && context.tried_quick && may_retry(*context.config.record, image.error())) {
+    remark(context.config.record, remark_kind::note,
+           {"it is linked in full, as the quick link failed: ", image.error().message()});
+    context.excluded.quick = true;
+    context.compiled_sources.clear();
     image = link(context, *request);
   }
   // Releases share the header of their LTO-IR, so the vendor may be the first to tell that it is too new.
@@ -31,12 +42,31 @@ inline result<linked_image> link_or_fall_back(link_context& context, const code_
 }
 
 inline result<linked_image> link(const erased_linker& linker, const code_library& inputs, const link_options& options) {
+  const link_record::clock::time_point began = link_record::clock::now();
   for (int restarts_left = 2;; --restarts_left) {
     result<link_context> context = make_context(linker, options);
-    if (!context) return context.error();
-    result<linked_image> image = link_or_fall_back(*context, inputs, options);
-    if (image || restarts_left == 0 || !context->config.record->tool_was_replaced) return image;
+    result<linked_image> image = context ? link_or_fall_back(*context, inputs, options) : context.error();
+    if (!image && context && restarts_left != 0 && context->config.record->tool_was_replaced) continue;
+    const std::string_view failure = image ? std::string_view() : image.error().message();
+    if (linker.config.events)
+      linker.config.events(
+          {event_kind::link_finished, options.name, 0, 0, {}, link_record::clock::now() - began, failure});
+    return image;
   }
+}
+
+inline pending<linked_image> link_async(const std::shared_ptr<const erased_linker>& linker, const code_library& inputs,
+                                        link_options options) {
+  // Only the calling thread knows its context, and so the device that it means.
+  if (!options.target) {
+    const result<arch> device = default_device(linker->config.toolchain);
+    if (const result<arch> best = device ? best_target(*device, inputs) : device) options.target = *best;
+  }
+  auto task = std::make_shared<task_of<linked_image>>([linker, inputs, options](const cancellation& stop) {
+    return link(*linker, inputs, with_cancellation(options, stop));
+  });
+  run_in_background(linker->config, *task);
+  return access::make<pending<linked_image>>(std::move(task));
 }
 
 inline link_plan plan(const erased_linker& linker, const code_library& inputs, const link_options& options) {
@@ -99,6 +129,7 @@ inline result<compiled_source> compile(const erased_linker& linker, const cuda_s
   if (!left.empty())
     made->warnings.push_back(warning(name, {"it is only compiled, so give this to the link: ", join(left)}));
   append(made->warnings, warnings_of(*context->config.record));
+  made->headers = context->config.record->header_paths();
   return access::make<compiled_source>(std::move(*made));
 }
 

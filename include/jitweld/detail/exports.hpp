@@ -12,6 +12,7 @@
 #include "jitweld/detail/store/cached.hpp"
 #include "jitweld/detail/symbols/read_symbols.hpp"
 #include "jitweld/detail/symbols/undefined.hpp"
+#include "jitweld/detail/toolkit/ltoir_to_ptx.hpp"
 
 JITWELD_BEGIN
 namespace detail {
@@ -25,20 +26,20 @@ struct export_list {
 inline void encode(encoder& out, const export_list& list) { out.texts(list.symbols).texts(list.kernels); }
 inline void decode(decoder& in, export_list& list) { list = {in.texts(), in.texts(), true}; }
 
-inline link_unit unit_of(const std::string& name, const entry& opened) {
-  if (opened.packed != packing::none) return {name, code_kind::fatbin, fatbin_of(opened), nullptr};
-  return {name, opened.kind, opened.payload, opened.memory->ptx.get()};
+// Null for other code, and for LTO-IR that cannot be read now, which is left for the link to judge. A worker's crash is
+// final.
+inline result<listing_ptr> listing_for(const link_context& context, const link_options& options,
+                                       const std::string& name, const entry& opened) {
+  if (opened.kind != code_kind::ltoir || context.linker.lto == nullptr) return listing_ptr();
+  result<listing_ptr> listing = list_ltoir(*context.linker.lto, context.config, options, name, opened);
+  return listing || is_cancelled(options.cancel) || context.config.record->worker_failed ? listing : listing_ptr();
 }
 
-// LTO-IR that cannot be read now is left for the link to judge.
 inline result<table_ptr> read_any_symbols(const link_context& context, const link_request& request,
                                           const std::string& name, const entry& opened) {
-  if (opened.kind != code_kind::ltoir || context.linker.ltoir_to_ptx == nullptr)
-    return read_symbols(name, opened, context.config.record);
-  const result<bytes> text = context.linker.ltoir_to_ptx(context.config, request.options, unit_of(name, opened));
-  entry lowered;
-  lowered.payload = text ? *text : bytes();
-  return text ? read_symbols(name, lowered, context.config.record) : table_ptr();
+  const result<listing_ptr> listing = listing_for(context, request.options, name, opened);
+  if (!listing) return listing.error();
+  return *listing ? table_ptr(*listing, &(*listing)->table) : read_symbols(name, opened, context.config.record);
 }
 
 // The entry and the cache both remember them, so a link that hits parses nothing for this.

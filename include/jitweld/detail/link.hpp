@@ -16,16 +16,16 @@ namespace detail {
 
 using library_test = function_ref<bool(const external_names&)>;
 
-// The stages behind the cache. A staged backend runs split_ptx and compile_pieces within final_link.
+// The stages behind the cache. run_lto, split_ptx and compile_pieces run within final_link, where they are needed.
 inline result<link_outcome> run_stages(const link_context& context, const route& chosen, library_test needs_library) {
   end_stage(context.config.record, link_step::look_up);
-  const result<program> linked = resolve_symbols(context, chosen);
+  result<program> linked = resolve_symbols(context, chosen);
   if (!linked) return linked.error();
   if (linked->undefined || needs_library(linked->external))
     return link_outcome{{}, linked->external, linked->undefined};
   if (context.is_dry_run) return link_outcome{link_product{{}, {}, {}, {}, {}, {}, linked->notes(chosen)}, {}};
 
-  const std::variant<link_output, link_failure> output = final_link(chosen, *linked);
+  const std::variant<link_output, link_failure> output = final_link(context, chosen, *linked);
   if (const auto* failure = std::get_if<link_failure>(&output))
     return link_outcome{{}, {failure->undefined, {}}, failure->cause};
   result<verified_link> made = verify(chosen, *linked, *std::get_if<link_output>(&output));
@@ -51,7 +51,9 @@ inline result<link_outcome> cached_outcome(link_context& context, const link_req
     has_run = true;
     return run_stages(context, chosen, needs_library);
   };
-  const cached_step step{context.config, key_of(context, chosen), request.options.cancel, request.options.name};
+  cached_step step{context.config, key_of(context, chosen), request.options.cancel, request.options.name};
+  step.why_missed = why_missed(context, chosen, step.key);
+  if (context.is_dry_run) step.subject.reset();
   result<link_outcome> outcome = cached<link_outcome>(step, run, is_reusable);
   if (!has_run && outcome && !is_useful(*outcome)) return run();
   if (!has_run) end_stage(context.config.record, link_step::look_up);

@@ -1,8 +1,10 @@
 // The cache key of a whole link, and what is stored under it.
 #pragma once
 
+#include <cstddef>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "jitweld/detail/option_table.hpp"
 #include "jitweld/detail/runtime_libraries.hpp"
@@ -45,12 +47,30 @@ inline cache_key key_of(const link_context& context, const route& chosen) {
   cache_key key;
   for (const selected_unit& one : chosen.units) {
     // The logs and warnings name the inputs.
-    fields.text(one.unit->name).choice(one.kind());
+    fields.text(one.unit->name).choice(one.kind()).flag(one.unit->is_lowered);
     key.contents.emplace_back(one.code.packed == packing::none ? one.code.payload : one.code.record,
                               digest_of(one.code));
   }
   key.fields = fields.take();
   return key;
+}
+
+// For the event of a miss. It is asked before every look-up, so that a hit counts as the last link too.
+inline std::string why_missed(const link_context& context, const route& chosen, const cache_key& key) {
+  if (!context.linker.config.events || !context.config.cache.enabled() || context.is_dry_run) return {};
+  if (reaches_outside(chosen.options.ptxas_flags) || reaches_outside(chosen.options.linker_flags))
+    return "a raw flag may read or write a file";
+  if (key.empty()) return "the build of its tools cannot be told";
+  const std::string options = join(flags_of(chosen.options, in_front_end | in_optimiser | in_assembler | in_linker));
+  key_summary parts{{"the target", hash(to_string(chosen.target()))},
+                    {"the options", hash(options)},
+                    {"the tools", hash(chosen.backend->identity(context.config))}};
+  for (std::size_t i = 0; i < chosen.units.size(); ++i)
+    parts.emplace_back(chosen.units[i].unit->name, key.contents[i].digest);
+  const std::optional<std::vector<std::string>> changed = state_of(context.config.cache).history.note(parts);
+  if (!changed) return "no entry is stored, and this process has not linked inputs of these names before";
+  return changed->empty() ? "the last link of these inputs failed, or its entry was removed"
+                          : "since the last link of these inputs, this changed: " + join(*changed);
 }
 
 }  // namespace detail

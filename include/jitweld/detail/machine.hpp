@@ -34,7 +34,7 @@ class machine {
     }
     if (!env) return env.error();
     found.settings = *env;
-    if (!backend.empty()) found.settings.backend = backend == "auto" ? "" : backend;
+    if (!backend.empty()) found.settings.backend = backend == "auto" ? std::string_view() : backend;
     std::vector<std::string> names;
     for (const auto& one : linker.backends) {
       if (found.is_selected(*one)) return found;

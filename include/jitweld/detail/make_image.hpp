@@ -48,6 +48,8 @@ inline result<linked_image> make_image(link_context& context, const link_request
   for (const std::string& name : request.inputs.opened())
     plan.notes.push_back(cat({"added the runtime library '", name, "'"}));
   append(plan.notes, context.config.record->remarks(remark_kind::note));
+  append(plan.notes, context.config.cache.unused_folders());
+  plan.headers = context.config.record->header_paths();
   plan.steps = context.config.record->steps();
   return access::make<linked_image>(image_state{std::move(product), request.options.name, request.options.output,
                                                 request.target, plan, units.lowered, request.inputs.hooks()});

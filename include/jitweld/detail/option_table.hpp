@@ -88,12 +88,16 @@ struct option_field {
   bool has_both_flags;                             // --NAME and --no-NAME
 };
 
+inline const link_options& default_options() {
+  static const auto& defaults = *new link_options;  // never destroyed, as a link may run during exit
+  return defaults;
+}
+
 // `Path` is a member of link_options, or `source` and a member of that.
 template <auto... Path>
 inline constexpr option_field field_at{
     [](const link_options& options) {
-      const link_options defaults;
-      return (options.*....*Path) == (defaults.*....*Path) ? option_values() : values_of((options.*....*Path));
+      return (options.*....*Path) == (default_options().*....*Path) ? option_values() : values_of((options.*....*Path));
     },
     [](link_options& options, const std::string& text) { return set_from(text, (options.*....*Path)); },
     std::is_same_v<decltype((std::declval<link_options&>().*....*Path)), std::optional<bool>&>};
@@ -117,7 +121,7 @@ inline constexpr option_row option_table[] = {
     {"target", field_at<&link_options::target>, in_engine, "--arch", "sm_90a",
      "the target; by default the first device's", " arch gpu-name "},
     {"output", field_at<&link_options::output>, in_linker, "--emit", "cubin|ptx",
-     "the kind of output; ptx needs LTO-IR or CUDA source", " ptx emit-ptx "},
+     "the kind of output", " ptx emit-ptx "},
     {"codegen", field_at<&link_options::codegen>, in_linker, "--codegen", "MODE",
      "the kind of machine code: automatic, whole-program or relocatable"},
     {"kernels", field_at<&link_options::kernels>, in_linker, "--kernel", "NAME",
@@ -140,6 +144,8 @@ inline constexpr option_row option_table[] = {
      "compile CUDA source to LTO-IR", " lto dlto link-time-opt "},
     {"lto_only", field_at<&link_options::lto_only>, chooses_lto, "--lto-only", "",
      "leave out the inputs that have no LTO-IR"},
+    {"quick", field_at<&link_options::quick>, in_engine, "--quick", "",
+     "compile each LTO-IR input alone, to a cached cubin: a sooner link, and slower kernels"},
     {"split_compile_extended", field_at<&link_options::split_compile_extended>, in_linker,
      "--split-compile-extended", "N", "threads for all of LTO; changes the machine code, and can crash", "",
      &needs::nvjitlink_option},

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "jitweld/detail/context.hpp"
+#include "jitweld/detail/codegen.hpp"
 #include "jitweld/detail/formats/select.hpp"
 #include "jitweld/detail/option_table.hpp"
 #include "jitweld/detail/source/float_flags.hpp"
@@ -61,6 +61,8 @@ inline std::vector<std::string> route_notes(const link_context& context, const l
     notes.push_back(
         cat({chosen.limiting.cubin, ": whole-program code, from ", tool_text(tool::nvrtc, chosen.answer.version)}));
   add_if(notes, context.linker.is_fixed, "the route was fixed at compile time");
+  if (chosen.uses_lto() && !chosen.link.codegen)
+    notes.push_back(one_link_note(why_not_grouped(context, request.options, chosen)));
   for (const selected_unit& one : chosen.units) {
     const std::string& name = one.unit->name;
     if (!one.unit->entries[0].record.empty()) notes.push_back(cat({name, ": took ", entry_text(one.code)}));
@@ -113,7 +115,8 @@ inline std::vector<diagnostic> route_warnings(const link_context& context, const
     notes.push_back(
         warning(chosen.limiting.cubin, {"it is already linked, so this cannot reach it: ", chosen.link.linker_option}));
   }
-  if (!chosen.uses_lto() && (options.lto || options.split_compile || options.split_compile_extended))
+  if (!chosen.uses_lto() && !context.plan.quick &&
+      (options.lto || options.quick || options.split_compile || options.split_compile_extended))
     warn({"this link uses no LTO-IR, so the options for LTO have no effect"});
   if (options.output == output_kind::ptx && chosen.env.driver && chosen.answer.version > *chosen.env.driver) {
     warn({"the PTX is newer than ", tool_text(tool::driver, *chosen.env.driver), ", which cannot load it"});
@@ -133,7 +136,7 @@ inline std::vector<diagnostic> route_warnings(const link_context& context, const
   for (const selected_unit& one : chosen.units) {
     add_unit_warnings(one, chosen, options, notes);
     const std::string& names = too_late.at(one.code.kind);
-    if (names.empty() || one.unit->is_from_source || one.unit->is_device_runtime) continue;
+    if (names.empty() || one.unit->is_from_source || one.unit->is_lowered || one.unit->is_device_runtime) continue;
     notes.push_back(warning(one.unit->name,
                             {"it is already ", to_string(one.code.kind), " code, so this cannot reach it: ", names}));
   }

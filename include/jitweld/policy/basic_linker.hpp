@@ -10,7 +10,7 @@
 #include "jitweld/detail/capabilities.hpp"
 #include "jitweld/detail/entry_points.hpp"
 #include "jitweld/detail/source/compile.hpp"
-#include "jitweld/detail/stages/run_lto.hpp"
+#include "jitweld/detail/toolkit/ltoir_to_ptx.hpp"
 #include "jitweld/policy/static_checks.hpp"
 
 JITWELD_BEGIN
@@ -82,7 +82,7 @@ class basic_linker {
     };
     detail::for_each_backend(backend, add);
     if constexpr (policies::kinds.has(code_kind::cuda_source)) built.compile_source = &detail::source_compiler::compile;
-    if constexpr (policies::may_link_ltoir) built.ltoir_to_ptx = &detail::ltoir_to_ptx;
+    if constexpr (policies::may_link_ltoir) built.lto = &detail::nvjitlink_lto;
     erased_ = detail::share(std::move(built));
   }
 
@@ -91,6 +91,11 @@ class basic_linker {
 
   result<linked_image> link(const inputs& code, const link_options& options = {}) const {
     return detail::link(*erased_, code.all_, options);
+  }
+
+  // Links on the linker's scheduler. Destroying the last copy of the handle cancels the link, and waits for it to stop.
+  [[nodiscard]] pending<linked_image> link_async(const inputs& code, const link_options& options = {}) const {
+    return detail::link_async(erased_, code.all_, options);
   }
 
   // One image for each target, in order. A repeated target is linked once.
@@ -118,6 +123,8 @@ class basic_linker {
   result<bool> needs_mvc() const { return detail::needs_mvc(*erased_); }
   result<ptx_isa> max_ptx_isa() const { return detail::max_ptx_isa(*erased_); }
   result<std::vector<arch>> supported_targets() const { return detail::supported_targets(*erased_); }
+
+  const linker_config& config() const { return erased_->config; }
 
  private:
   std::shared_ptr<const detail::erased_linker> erased_;

@@ -73,7 +73,9 @@ struct source_request {
   std::optional<std::vector<std::string>> names_to_try = std::nullopt;
 };
 
-// Immutable once built. A function is null if the linker's kinds never need it, which keeps its code out of the
+struct lto_tool;
+
+// Immutable once built. A pointer is null if the linker's kinds never need it, which keeps its code out of the
 // program.
 struct erased_linker {
   linker_config config;
@@ -83,7 +85,7 @@ struct erased_linker {
   bool has_shipped_probe = false;
   std::vector<std::shared_ptr<const erased_backend>> backends;
   result<source_product> (*compile_source)(const source_request&) = nullptr;
-  result<bytes> (*ltoir_to_ptx)(const linker_config&, const link_options&, const link_unit&) = nullptr;
+  const lto_tool* lto = nullptr;
 };
 
 }  // namespace detail

@@ -1,10 +1,12 @@
 // Loading an image into the current context.
 #pragma once
 
+#include <memory>
 #include <string>
 #include <utility>
 
 #include "jitweld/detail/toolkit/driver.hpp"
+#include "jitweld/run/image_symbols.hpp"
 #include "jitweld/run/loaded_module.hpp"
 
 JITWELD_BEGIN
@@ -29,7 +31,11 @@ inline result<module_state> module_for(const linked_image& image, const toolchai
   if (!driver) return driver.error();
   const result<driver_module_api> api = open_driver<driver_module_api>(tools);
   if (!api) return api.error();
-  return module_state{image, *driver, *api, driver->context()};
+  const result<std::shared_ptr<const image_symbols>> symbols = symbols_of(image);
+  if (!symbols) return symbols.error();
+  module_state state{image, *driver, *api, open_driver<driver_launch_api>(tools), *symbols, driver->context()};
+  if (state.launcher && state.context != nullptr) state.launcher->context_id(state.context, &state.context_id);
+  return state;
 }
 
 }  // namespace detail
@@ -39,6 +45,7 @@ inline result<loaded_module> load(const linked_image& image, const toolchain& to
   result<detail::module_state> state = detail::module_for(image, tools);
   if (!state) return state.error();
   if (state->context == nullptr) return detail::no_context_error(image);
+  const detail::relaxed_capture_scope may_load(state->launcher);
   // A copy is aligned, and ends in the NUL that PTX needs.
   const int status = state->api.load(&state->handle, std::string(image.code().view()).c_str());
   if (status != 0) return detail::load_error(image, state->driver, status);

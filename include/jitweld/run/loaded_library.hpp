@@ -48,9 +48,11 @@ class loaded_library {
     if (!detail::access::state(image)->hooks.empty()) {
       if (auto ready = in_context(); !ready) return ready.error();
     }
+    const result<std::string> symbol = detail::symbol_for(state_->model, symbol_kind::kernel, name);
+    if (!symbol) return symbol.error();
     CUkern_st* found = nullptr;
-    const int status = state_->api.kernel(&found, state_->handle, detail::symbol_for(image, name).c_str());
-    if (status != 0) return detail::lookup_error(image, state_->model.driver, status, name, true);
+    const int status = state_->api.kernel(&found, state_->handle, symbol->c_str());
+    if (status != 0) return detail::lookup_error(state_->model, status, symbol_kind::kernel, name);
     return found;
   }
 
@@ -61,6 +63,7 @@ class loaded_library {
     unsigned long long id = 0;
     if (next.context == nullptr || state_->api.context_id(next.context, &id) != 0)
       return detail::no_context_error(next.image);
+    next.context_id = id;
     const std::lock_guard<std::mutex> lock(state_->mutex);
     for (const detail::context_module& known : state_->modules) {
       if (known.context_id == id) return known.loaded.get();

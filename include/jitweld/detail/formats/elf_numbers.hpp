@@ -100,7 +100,9 @@ enum class attribute : std::uint8_t {
   arch_specific = 0x09,  // in .nv.compat
   frame_size = 0x11,
   stack_size = 0x12,
+  parameter = 0x17,
   registers = 0x2F,
+  large_parameter = 0x45,  // of a kernel with more than 4 KB of them
   barriers = 0x4C,
 };
 inline constexpr std::uint32_t unbounded_stack = 0xFFFFFFFF;

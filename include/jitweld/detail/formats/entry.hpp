@@ -22,6 +22,8 @@ enum class packing : unsigned char { none, lz4, zstd, opaque };
 
 struct entry;
 struct export_list;
+struct lto_listing;
+struct lowered_ltoir;
 struct ptx_module;
 struct symbol_table;
 
@@ -32,6 +34,8 @@ struct entry_memory {
   lazy<ptx_module> ptx;
   lazy<symbol_table> cubin_symbols;
   lazy<export_list> exports;
+  lazy<lto_listing> listing;
+  lazy<lowered_ltoir> lowered;
 };
 
 struct entry {

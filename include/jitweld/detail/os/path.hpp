@@ -40,6 +40,12 @@ inline std::vector<std::string> list_directory(const std::string& path) {
   return names;
 }
 
+inline bool can_list(const std::string& path) {
+  std::error_code fault;
+  const std::filesystem::directory_iterator first(path_for_calls(path), fault);
+  return !fault;
+}
+
 inline bool remove_file(const std::string& path) {
   std::error_code fault;
   return std::filesystem::remove(path_for_calls(path), fault);

@@ -53,7 +53,11 @@ inline int note_failure(int cause) {
 struct binary_facts {
   std::string path;
   std::string build_id;  // empty if it has none
+  bool is_drop_in = false;
 };
+
+// The owner of the ELF note by which jitweld knows its own drop-in nvJitLink.
+inline constexpr char drop_in_note[] = "jitweld drop-in";
 
 enum class write_mode : unsigned char { create_private, create_public, append_private };
 

@@ -137,13 +137,16 @@ class source_compiler {
   result<nvrtc_output> run_cached() {
     const include_scan scan(config_, nvrtc_, source_, raw_);
     source_.options.default_device |= scan.reaches_thrust_complex && source_.options.standard_headers;
+    for (const included_file& file : scan.files)
+      config_.record->note_header(include_scan::place_of(file.path), file.content);
     const cache_key headers = headers_of(scan);
     const std::vector<std::string> names = optional_names(scan);
     result<cache_key> key =
         config_.cache.enabled() ? source_key(config_, nvrtc_, source_, scan, headers, names) : cache_key();
     if (!key) remark(config_.record, remark_kind::note, {request_.name, " is not cached, as ", key.error().message()});
     return cached<nvrtc_output>(
-        {config_, key ? std::move(*key) : cache_key(), request_.options.cancel, request_.name},
+        {config_, key ? std::move(*key) : cache_key(), request_.options.cancel, request_.name,
+         key ? "" : key.error().message()},
         [&] { return run(scan, prefix_key(source_, scan, headers), names); },
         [&](const nvrtc_output& made) { return made.is_repeatable && is_unchanged(scan, headers); });
   }
@@ -178,7 +181,7 @@ class source_compiler {
       append(call.name_expressions, optional);
       result<tool_result> ran = in_slot(config_, request_.options.cancel, [&] {
         return timed(config_.record, link_step::compile_source, request_.name,
-                     [&] { return call_tool({config_, request_.options, request_.name}, nvrtc_, call); });
+                     [&] { return call_tool<tool::nvrtc>({config_, request_.options, request_.name}, nvrtc_, call); });
       });
       if (!ran || ran->status == 0 || ran->logs.empty()) return ran;
       const auto refused = std::remove_if(optional.begin(), optional.end(), [&ran](const std::string& name) {

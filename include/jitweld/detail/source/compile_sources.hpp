@@ -81,7 +81,8 @@ class source_batch {
     // for.
     const bool stays_out = uses_lto_ && !asks_for_lto(options) && !options.ftz.value_or(false) &&
                            flushes_denormals(merged(source.code->source, options.source));
-    const code_kind output = uses_lto_ && !stays_out ? code_kind::ltoir : code_kind::ptx;
+    const code_kind for_lto = is_quick(context_, options) ? code_kind::cubin : code_kind::ltoir;
+    const code_kind output = uses_lto_ && !stays_out ? for_lto : code_kind::ptx;
     return context_.linker.compile_source({context_.config, options, *source.code, source.name, request_.target,
                                            lone_form_.value_or(output), lone_form_.has_value(), names_to_try});
   }

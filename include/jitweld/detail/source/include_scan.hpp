@@ -86,17 +86,17 @@ class include_scan {
     return headers;
   }
 
+  // Paths such as a/../a/x.h would otherwise grow for ever.
+  static std::string place_of(const std::string& path) {
+    return cat({os::real_path(os::directory_of(path)), "/", os::file_name_of(path)});
+  }
+
  private:
   struct text {
     std::string path;
     bytes content;
     bool looks_beside;  // false: NVRTC may or may not look beside it
   };
-
-  // Paths such as a/../a/x.h would otherwise grow for ever.
-  static std::string place_of(const std::string& path) {
-    return cat({os::real_path(os::directory_of(path)), "/", os::file_name_of(path)});
-  }
 
   static bool is_library_folder(const std::string& folder) {
     return any_of(std::initializer_list<const char*>{"/cuda_runtime_api.h", "/cuda/std/version", "/cub/version.cuh",

@@ -1,13 +1,14 @@
 // From a program to the output of its backend, or to the names that it lacks.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <variant>
 #include <vector>
 
-#include "jitweld/detail/stages/resolve_symbols.hpp"
+#include "jitweld/detail/stages/run_lto.hpp"
 #include "jitweld/detail/symbols/graph.hpp"
 #include "jitweld/detail/symbols/undefined.hpp"
 #include "jitweld/detail/toolkit/log_reader.hpp"
@@ -68,10 +69,35 @@ inline link_failure diagnose(const error& failure, const symbol_graph& graph, un
   return {excess.empty() ? failure : reworded(failure, error_kind::register_limit, {excess}), missing};
 }
 
-inline std::variant<link_output, link_failure> final_link(const route& chosen, const program& linked) {
+// The groups only save time, so one link has the last word. That changes the program's note.
+inline result<link_output> link_in_groups(const lto_tool& tool, const route& chosen, program& linked) {
+  const result<merged_program> merged = run_lto(tool, chosen, linked);
+  result<link_output> output = merged ? chosen.backend->link(merged->job) : merged.error();
+  if (output) append(output->warnings, merged->warnings);
+  const link_record& record = *linked.job.config.record;
+  if (output || record.child_fault.get() || !may_retry(record, output.error())) return output;
+  linked.codegen_note = one_link_note(output.error().message());
+  return chosen.backend->link(linked.job);
+}
+
+// nvJitLink matches kernel names as substrings.
+inline bytes with_only(const std::vector<std::string>& kernels, const bytes& text) {
+  const result<module_ptr> parsed = parse_ptx({}, text, nullptr);
+  if (!parsed) return text;
+  std::vector<bool> keep;
+  for (const symbol& one : (*parsed)->table.symbols) keep.push_back(is_listed(kernels, one.name));
+  const std::optional<ptx_module> pruned = prune_ptx(**parsed, keep);
+  return pruned ? pruned->text : text;
+}
+
+inline std::variant<link_output, link_failure> final_link(const link_context& context, const route& chosen,
+                                                          program& linked) {
   const link_job& job = linked.job;
   if (!chosen.is_pass_through && chosen.compiles()) job.config.events({event_kind::compile_started, job.options.name});
-  result<link_output> output = chosen.backend->link(job);
+  result<link_output> output =
+      linked.lto.groups.empty() ? chosen.backend->link(job) : link_in_groups(*context.linker.lto, chosen, linked);
+  if (output && job.options.output == output_kind::ptx && !job.options.kernels.empty())
+    output->code = with_only(job.options.kernels, output->code);
   end_stage(job.config.record, link_step::final_link);
   // nvJitLink and the driver can report success over an error in the log.
   const std::vector<diagnostic> notes =

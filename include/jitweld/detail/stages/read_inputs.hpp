@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "jitweld/detail/formats/select.hpp"
+#include "jitweld/detail/quick_link.hpp"
 #include "jitweld/detail/source/compile_sources.hpp"
 
 JITWELD_BEGIN
@@ -142,6 +143,13 @@ inline result<unit_set> read_inputs(link_context& context, const link_request& r
   if (!context.is_dry_run) context.dump.write(request.inputs.inputs(), request.options, request.target);
   result<unit_set> units = read_units(context, request, request.inputs.inputs(), input_origin::link, prefers_ltoir);
   if (units && !context.is_dry_run) context.dump.write(units->inputs, request.options, request.target);
+  if (!units && !context.is_dry_run)
+    context.dump.write(request.inputs.inputs(), request.options, request.target, context.config.record->headers());
+  if (units && prefers_ltoir && is_quick(context, request.options)) {
+    context.tried_quick = true;
+    for (input_unit& unit : units->units) unit.is_lowered = unit.is_from_source;
+    if (auto lowered = lower_ltoir(context, request, units->units); !lowered) return lowered.error();
+  }
   end_stage(context.config.record, link_step::read_inputs);
   return units;
 }

@@ -1,6 +1,7 @@
 // From a route to a program: every symbol is read and checked, and PTX loses what must not be linked.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <optional>
 #include <string>
@@ -10,6 +11,7 @@
 #include <vector>
 
 #include "jitweld/detail/codegen.hpp"
+#include "jitweld/detail/lto/groups.hpp"
 #include "jitweld/detail/parsed_units.hpp"
 #include "jitweld/detail/ptx/prune.hpp"
 #include "jitweld/detail/runtime_libraries.hpp"
@@ -21,13 +23,15 @@ namespace detail {
 
 struct program {
   link_job job;
-  std::vector<table_ptr> tables;              // of each unit as it was given; null where its symbols cannot be read
-  symbol_graph graph;                         // views the tables
+  std::vector<table_ptr> tables;              // of each unit as it was given; null for LTO-IR, and if it cannot be read
+  std::vector<listing_ptr> listings;          // null but for LTO-IR that could be read
+  symbol_graph graph;                         // views the tables and the listings
   std::vector<std::string> expected_kernels;  // the wanted ones, and those that they launch
   std::unordered_set<std::string_view> hidden_kernels;  // the device runtime's
   external_names external;
   std::optional<error> undefined;  // set if it cannot be linked without more inputs
   std::string codegen_note = {};
+  lto_partition lto = {};
 
   std::vector<std::string> notes(const route& chosen) const {
     std::vector<std::string> all;
@@ -55,6 +59,7 @@ inline result<void> check_wanted(const std::vector<std::string>& wanted, const s
 inline result<program> read_program(const link_context& context, const route& chosen) {
   program read{{context.config, chosen.options, chosen.target(), chosen.uses_lto(), {}},
                std::vector<table_ptr>(chosen.units.size()),
+               std::vector<listing_ptr>(chosen.units.size()),
                {},
                {},
                {},
@@ -66,6 +71,9 @@ inline result<program> read_program(const link_context& context, const route& ch
     const result<table_ptr> table = read_symbols(one.unit->name, one.code, context.config.record);
     if (!table) return table.error();
     read.tables[i] = *table;
+    const result<listing_ptr> listing = listing_for(context, chosen.options, one.unit->name, one.code);
+    if (!listing) return listing.error();
+    read.listings[i] = *listing;
     link_unit& unit = read.job.units[i] = unit_of(one.unit->name, one.code);
     if (unit.parsed) set_ptx(unit, unit.parsed);
     if (unit.parsed && chosen.lower_to && one.code.ptx_version > *chosen.lower_to)
@@ -74,12 +82,17 @@ inline result<program> read_program(const link_context& context, const route& ch
   };
   // Starting threads would cost more than reading a small link.
   linker_config threads = context.config;
-  if (chosen.link.ptx_bytes <= 256 << 10) threads.executor = {1};
+  const auto is_unlisted = [](const selected_unit& one) {
+    return one.code.kind == code_kind::ltoir && !one.code.memory->listing.get();
+  };
+  if (chosen.link.ptx_bytes <= 256 << 10 && std::count_if(chosen.units.begin(), chosen.units.end(), is_unlisted) < 2)
+    threads.executor = {1};
   if (auto all = parallel_for(threads, chosen.units.size(), read_one); !all) return all.error();
   for (std::size_t i = 0; i < chosen.units.size(); ++i) {
     const input_unit& unit = *chosen.units[i].unit;
-    read.graph.add(
-        {unit.name, read.tables[i].get(), unit.is_device_runtime, read.job.units[i].parsed && !unit.is_from_source});
+    const listing_ptr& listing = read.listings[i];
+    read.graph.add({unit.name, listing ? &listing->table : read.tables[i].get(), unit.is_device_runtime,
+                    read.job.units[i].parsed && !unit.is_from_source && !unit.is_lowered, listing != nullptr});
   }
   return read;
 }
@@ -108,6 +121,36 @@ inline void discard_weak_copies(program& linked) {
   }
 }
 
+// nvJitLink matches kernel names as substrings. Its ptxas can be given the exact ones, if it compiles nothing else.
+inline void name_exact_entries(program& linked) {
+  link_options& options = linked.job.options;
+  bool has_extra = false;
+  bool launches = false;
+  linked.graph.for_each([&](symbol_graph::place /*at*/, const symbol_table::node& one) {
+    if (one.kind != symbol_kind::kernel) return;
+    const auto matches = [&one](const std::string& name) { return contains(one.name, name); };
+    has_extra |= !is_listed(options.kernels, one.name) && any_of(options.kernels, matches);
+    launches |= one.used;
+  });
+  if (has_extra && !launches && !options.debug && options.output == output_kind::cubin)
+    options.ptxas_flags.push_back("--entry=" + join(options.kernels, ","));
+}
+
+// Leaves the job ready for one link, which is also the fallback of the groups.
+inline void plan_lto(const link_context& context, const route& chosen, program& linked) {
+  linked.job.options.codegen = codegen_mode::relocatable;
+  const bool is_all_listed = std::count(linked.listings.begin(), linked.listings.end(), nullptr) == 0;
+  if (is_all_listed) name_exact_entries(linked);
+  if (!chosen.link.codegen) return;
+  linked.lto.obstacle = why_route_cannot_group(context, chosen);
+  if (linked.lto.obstacle.empty() && !is_all_listed) linked.lto.obstacle = "the symbols of an input cannot be read";
+  if (linked.lto.obstacle.empty())
+    linked.lto = lto_grouper::group(linked.graph, linked.listings, chosen.options.kernels);
+  linked.codegen_note = linked.lto.groups.empty()
+                            ? one_link_note(linked.lto.obstacle)
+                            : cat({"LTO runs in ", linked.lto.groups.size(), " groups of kernels"});
+}
+
 inline result<program> resolve_symbols(const link_context& context, const route& chosen) {
   result<program> linked = read_program(context, chosen);
   if (!linked) return linked;
@@ -121,20 +164,28 @@ inline result<program> resolve_symbols(const link_context& context, const route&
     if (one.kind != symbol_kind::kernel || !one.defined) return;
     if (graph.is_hidden(at)) linked->hidden_kernels.insert(one.name);
     add_if(kernels, !graph.is_hidden(at), one.name);
-    add_if(linked->expected_kernels, !graph.is_hidden(at) && graph.live(at.input)[at.index], one.name);
+    // LTO may optimise a launch away.
+    const bool is_sure = !linked->listings[at.input] || wanted.empty() || is_listed(wanted, one.name);
+    add_if(linked->expected_kernels, is_sure && !graph.is_hidden(at) && graph.live(at.input)[at.index], one.name);
   });
   // Code that cannot be read may define any name.
   if (graph.is_complete()) {
     if (auto known = check_wanted(wanted, kernels); !known) return known.error();
     linked->external.left_to_driver = graph.left_to_driver();
-    if (!graph.undefined().empty()) {
-      linked->external.undefined = graph.names_at(graph.maybe_undefined());
-      linked->undefined = undefined_error(graph, graph.undefined()[0]);
+    // Under LTO a missing name may be in dead code, so it only calls for a runtime library. PTX output may keep it.
+    if (chosen.options.output == output_kind::ptx) linked->external = {};
+    if (!graph.undefined().empty() && chosen.options.output == output_kind::cubin) {
+      linked->external.undefined = graph.names_at(graph.has_ltoir() ? graph.undefined() : graph.maybe_undefined());
+      if (!graph.has_ltoir()) linked->undefined = undefined_error(graph, graph.undefined()[0]);
     }
   }
   if (!linked->undefined && !wanted.empty()) prune_unwanted_kernels(*linked);
   if (!linked->undefined) discard_weak_copies(*linked);
-  linked->codegen_note = settle_codegen(chosen, linked->job);
+  if (chosen.uses_lto()) {
+    plan_lto(context, chosen, *linked);
+  } else {
+    linked->codegen_note = settle_codegen(chosen, linked->job);
+  }
   end_stage(context.config.record, link_step::resolve_symbols);
   return linked;
 }

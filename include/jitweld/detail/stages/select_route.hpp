@@ -38,6 +38,8 @@ inline void add_needs(const selected_unit& one, needs& link, limiting_inputs& li
   link.kinds = link.kinds | kind_set{one.code.kind == code_kind::ltoir ? code_kind::ltoir : one.kind()};
   if (one.kind() == code_kind::fatbin) limiting.packed = one.unit->name;
   if (one.kind() == code_kind::ptx) link.ptx_bytes += one.code.payload.size();
+  if (one.unit->is_lowered && !one.unit->is_from_source)
+    link.ptx_bytes += piece_bytes;  // only a staged route caches its cubin
   if (one.code.kind == code_kind::ptx) raise(link.newest_ptx, one.code.ptx_version, limiting.ptx);
   if (one.code.kind == code_kind::cubin) raise(link.newest_cubin, one.code.producer, limiting.cubin);
   if (one.code.kind != code_kind::ltoir) return;
@@ -120,7 +122,7 @@ class route_finder {
 
   result<route> asked(const std::shared_ptr<const erased_backend>& backend, result<route> tried) const {
     if (!tried) return tried;
-    const result<std::optional<codegen_mode>> codegen = codegen_needed(request_.options, *tried);
+    const result<std::optional<codegen_mode>> codegen = codegen_needed(context_, request_.options, *tried);
     if (!codegen) return codegen.error();
     tried->link.codegen = *codegen;
     const result<machine::answer> answer = context_.found.ask(*backend, tried->link);
@@ -232,6 +234,7 @@ inline result<route> select_route(link_context& context, const link_request& req
   chosen->unlinked = std::move(unlinked);
   context.plan.route = chosen->backend->name;
   context.plan.lto = chosen->uses_lto();
+  context.plan.quick = any_of(all.units, [](const input_unit& unit) { return unit.is_lowered; });
   context.plan.notes = route_notes(context, request, *chosen);
   context.could_exclude = {chosen->backend->is_shortcut && chosen->env.backend.empty() && !context.linker.is_fixed,
                            false};

@@ -84,7 +84,10 @@ inline result<void> verify_cubin(std::string_view name, const route& chosen, con
   report_managed_namesakes(*cubin, product);
   product.code = with_inlined_names_mended(code, cubin->file, linked.job.units);
   const bool is_linked = chosen.has_linker() && linked.job.options.codegen == codegen_mode::relocatable;
-  return link_check::run(*cubin, linked.graph.inputs(), is_linked ? code_addresses::relocated : code_addresses::fixed);
+  // The optimiser may change anything that a listing shows.
+  std::vector<named_table> inputs = linked.graph.inputs();
+  for (named_table& input : inputs) input.table = input.is_ltoir ? nullptr : input.table;
+  return link_check::run(*cubin, inputs, is_linked ? code_addresses::relocated : code_addresses::fixed);
 }
 
 // Sorts the kernels, and leaves out those of the device runtime.
@@ -125,12 +128,12 @@ inline result<void> verify_kernels(const route& chosen, const program& linked, l
   return check_wanted(wanted, names);
 }
 
-inline void report_unchecked(const program& linked, link_product& product) {
+inline void report_unchecked(const route& chosen, const program& linked, link_product& product) {
   for (std::size_t i = 0; i < linked.tables.size(); ++i) {
     const link_unit& unit = linked.job.units[i];
-    if (linked.tables[i]) continue;
-    product.unchecked.push_back(unit.name);
-    if (unit.parsed)
+    const input_unit& given = *chosen.units[i].unit;
+    add_if(product.unchecked, !linked.tables[i] || (given.is_lowered && !given.is_from_source), unit.name);
+    if (!linked.tables[i] && unit.parsed)
       product.warnings.push_back(warning(unit.name, {"its symbols were not checked, as ", unit.parsed->unreadable}));
   }
 }
@@ -158,7 +161,7 @@ inline result<verified_link> verify(const route& chosen, const program& linked, 
   if (!read) return error(error_kind::link_failed, read.error().message(), 0, output.error_log);
   if (auto right = verify_kernels(chosen, linked, product); !right)
     return error(right.error().kind(), right.error().message(), 0, output.error_log);
-  report_unchecked(linked, product);
+  report_unchecked(chosen, linked, product);
   report_unknown_variables(linked, product);
   add_spills(product.info_log, product.kernels);
   product.notes = linked.notes(chosen);

@@ -1,17 +1,21 @@
-// What the copies of a cache share: memory over a store, with each value made once.
+// What the copies of a cache share: memory over the folders and a store, with each value made once.
 #pragma once
 
 #include <condition_variable>
+#include <cstddef>
 #include <cstdint>
 #include <list>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
+#include <vector>
 
 #include "jitweld/api/cache_options.hpp"
 #include "jitweld/detail/store/disk.hpp"
+#include "jitweld/detail/store/key_history.hpp"
 #include "jitweld/detail/store/memory.hpp"
 #include "jitweld/detail/support/at_exit.hpp"
 #include "jitweld/detail/support/function_ref.hpp"
@@ -37,10 +41,14 @@ class cache_state {
 
   // The child of a fork keeps its parent's entries, but not those that are pending, which nothing would finish.
   cache_state(cache_handle& handle, cache_state* before_fork)
-      : memory_(handle.options.memory_bytes), store_(handle.options.store), tally_(handle.tally) {
+      : memory_(handle.options.memory_bytes), tally_(handle.tally) {
     const cache_options& options = handle.options;
+    for (const std::string& folder : options.read_only_directories)
+      tiers_.push_back(std::make_shared<read_only_folder>(folder));
     if (!options.directory.empty())
-      store_ = std::make_shared<disk_store>(options.directory, options.disk_bytes, tally_);
+      tiers_.push_back(std::make_shared<disk_store>(options.directory, options.disk_bytes, tally_));
+    if (options.store) tiers_.push_back(options.store);
+    handle.clear_memory = [](cache_handle& same) { same.state.get(same).clear_memory(); };
     if (before_fork != nullptr && before_fork->mutex_.try_lock()) memory_ = std::move(before_fork->memory_);
   }
 
@@ -75,6 +83,8 @@ class cache_state {
     return value->content;
   }
 
+  key_history history;
+
  private:
   struct pending_entry {
     std::uint64_t digest;
@@ -102,16 +112,28 @@ class cache_state {
 
   result<made_value> load_or_make(const std::string& name, const cache_key& key, maker make, bool is_counted) {
     const std::uint64_t one = is_counted ? 1 : 0;
-    if (const std::optional<bytes> entry = store_ ? store_->load(name) : std::nullopt) {
+    const auto save_in_first = [&](std::size_t count, std::string_view entry) {
+      for (std::size_t i = 0; i < count; ++i) tally_.store_faults += tiers_[i]->save(name, entry) ? 0 : one;
+    };
+    for (std::size_t i = 0; i < tiers_.size(); ++i) {
+      const std::optional<bytes> entry = tiers_[i]->load(name);
+      if (!entry) continue;
       const std::optional<bytes> value = decode_entry(*entry, key);
       (value ? tally_.store_hits : tally_.store_faults) += one;
-      if (value) return made_value{compacted(*value)};
+      if (!value) continue;
+      save_in_first(i, entry->view());
+      return made_value{compacted(*value)};
     }
     tally_.misses += one;
     result<made_value> value = make();
-    if (value && value->may_keep && store_ && !store_->save(name, encode_entry(key, value->content)))
-      tally_.store_faults += one;
+    if (value && value->may_keep && !tiers_.empty()) save_in_first(tiers_.size(), encode_entry(key, value->content));
     return value;
+  }
+
+  void clear_memory() {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    memory_.clear();
+    tally_.memory_bytes = 0;
   }
 
   void keep(pending_entry& entry, const bytes& value) {
@@ -128,7 +150,7 @@ class cache_state {
   std::condition_variable finished_;
   std::list<std::shared_ptr<pending_entry>> pending_;
   memory_store memory_;
-  std::shared_ptr<cache_store> store_;  // null if nothing outlives the process
+  std::vector<std::shared_ptr<cache_store>> tiers_;  // in the order of the search
   cache_tally& tally_;
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <string_view>
 #include <utility>
 
@@ -17,6 +18,7 @@ struct cached_step {
   cache_key key;  // empty: the step just runs
   std::optional<cancellation> cancel;
   std::optional<std::string_view> subject;  // for the event; unset if the user did not ask for this step
+  std::string why_missed = {};              // for the event, where more is known than that there is no entry
 };
 
 // What `make` gives, or what it gave for this key before. A value is kept only if `is_reusable` holds after it was
@@ -26,9 +28,18 @@ result<Value> cached(
     const cached_step& step, function_ref<result<Value>()> make,
     function_ref<bool(const Value&)> is_reusable = [](const Value&) { return true; }) {
   const linker_config& config = step.config;
-  if (!config.cache.enabled() || step.key.empty()) return make();
+  const auto report_miss = [&](std::string_view why) {
+    if (step.subject && config.events)
+      config.events(
+          {event_kind::cache_miss, *step.subject, 0, 0, {}, {}, step.why_missed.empty() ? why : step.why_missed});
+  };
+  if (!config.cache.enabled() || step.key.empty()) {
+    report_miss(config.cache.enabled() ? "its result may depend on more than a key can hold" : "the cache is off");
+    return make();
+  }
   std::optional<Value> fresh;
   const auto make_encoded = [&]() -> result<made_value> {
+    report_miss("the cache has no entry for it");
     result<Value> value = make();
     if (!value) return value.error();
     fresh = std::move(*value);

@@ -43,6 +43,8 @@ class memory_store {
     return evicted;
   }
 
+  void clear() { *this = memory_store(capacity_); }
+
   std::uint64_t used() const { return used_; }
 
  private:

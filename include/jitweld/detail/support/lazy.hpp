@@ -36,6 +36,12 @@ class lazy {
     return known == nullptr ? nullptr : *known;
   }
 
+  // The same, without touching its count. Valid while this lives.
+  const T* peek() const {
+    const pointer* known = value_.load();
+    return known == nullptr ? nullptr : known->get();
+  }
+
   // Returns the value that was set first.
   pointer set(pointer value) const {
     auto fresh = std::make_unique<const pointer>(std::move(value));

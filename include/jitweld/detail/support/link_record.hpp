@@ -3,7 +3,9 @@
 
 #include <atomic>
 #include <chrono>
+#include <functional>
 #include <initializer_list>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <set>
@@ -12,6 +14,7 @@
 #include <utility>
 #include <vector>
 
+#include "jitweld/api/bytes.hpp"
 #include "jitweld/api/link_plan.hpp"
 #include "jitweld/detail/support/lazy.hpp"
 
@@ -28,9 +31,12 @@ class link_record {
   // Stages follow each other, so each began when the last one ended.
   void end_stage(link_step stage) {
     const clock::time_point now = clock::now();
-    const std::lock_guard<std::mutex> lock(mutex_);
-    steps_.push_back({stage, {}, stage_start_ - start_, now - stage_start_});
+    std::unique_lock<std::mutex> lock(mutex_);
+    const std::chrono::nanoseconds duration = now - stage_start_;
+    steps_.push_back({stage, {}, stage_start_ - start_, duration});
     stage_start_ = now;
+    lock.unlock();
+    if (on_stage) on_stage(stage, duration);
   }
 
   void end_step(timed_step step, clock::time_point began) {
@@ -59,9 +65,30 @@ class link_record {
     return texts;
   }
 
+  void note_header(const std::string& path, const bytes& content) {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    headers_.emplace(path, content);
+  }
+
+  // The files that its sources include, by path, but for the toolkit's.
+  std::map<std::string, bytes> headers() const {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    return headers_;
+  }
+
+  std::vector<std::string> header_paths() const {
+    std::vector<std::string> paths;
+    for (const auto& [path, content] : headers()) paths.push_back(path);
+    return paths;
+  }
+
+  // Set before the link begins, and only if it has an event sink.
+  std::function<void(link_step, std::chrono::nanoseconds)> on_stage;
+
   std::atomic<bool> may_cache{true};           // false: the result depends on earlier calls into a library
   std::atomic<bool> tool_was_replaced{false};  // the link must start again, with a new search
   std::atomic<bool> in_callback{false};        // the event sink is running, and may be waiting for another link
+  std::atomic<bool> worker_failed{false};      // a call crashed or passed its deadline, and would do so again
   lazy<error> child_fault;                     // a program could not be started, or had no room for its files
 
  private:
@@ -70,6 +97,7 @@ class link_record {
   clock::time_point stage_start_ = start_;
   std::vector<timed_step> steps_;
   std::set<std::pair<remark_kind, std::string>> remarks_;
+  std::map<std::string, bytes> headers_;
 };
 
 // Null in a job that a user has made from nothing.

@@ -22,6 +22,8 @@
 JITWELD_BEGIN
 namespace detail {
 
+struct task_ticket;
+
 // What the links that share a scheduler are running. The child of a fork starts with nothing running.
 struct scheduler_state {
   scheduler_state(unsigned asked, scheduler_state* /*before_fork*/) : jobs(asked != 0 ? asked : os::usable_cores()) {}
@@ -44,6 +46,8 @@ struct scheduler_state {
   unsigned helpers = 0;  // threads that work for a link besides its caller's
   unsigned compiles = 0;
   std::list<const void*> waiting;  // first come, first served, so that a large link does not starve a small one
+  std::list<std::shared_ptr<task_ticket>> queued;
+  unsigned runners = 0;  // threads that take the place of a caller, for the queued tasks
 };
 
 inline std::shared_ptr<scheduler_state> scheduler_of(const linker_config& config) {

@@ -22,6 +22,7 @@ struct named_table {
   const symbol_table* table = nullptr;  // null where the symbols cannot be read
   bool hidden = false;                  // its kernels are the vendor's own, and are kept only if launched
   bool is_ptx = false;
+  bool is_ltoir = false;  // the optimiser may remove any use, and floating-point parameters show only their size
 };
 
 // The linker leaves these for the driver to supply at load time.
@@ -71,8 +72,18 @@ class symbol_graph {
   bool is_complete() const {
     return !any_of(inputs_, [](const named_table& one) { return one.table == nullptr; });
   }
+  bool has_ltoir() const {
+    return any_of(inputs_, [](const named_table& one) { return one.is_ltoir; });
+  }
   const std::vector<named_table>& inputs() const { return inputs_; }
   const std::vector<bool>& live(std::size_t input) const { return live_[input]; }
+
+  // The definitions that the linker may choose for a name that is not static.
+  std::vector<place> candidates_for(place name) const {
+    const definitions* found = at(name).binding == symbol_binding::local ? nullptr : definitions_of(at(name).name);
+    if (found == nullptr) return {};
+    return found->is_strong ? std::vector{found->winner} : found->all;
+  }
 
   void for_each(function_ref<void(place, const symbol_table::node&)> visit) const {
     for (std::uint32_t input = 0; input < inputs_.size(); ++input) {
@@ -114,8 +125,8 @@ class symbol_graph {
     for_each([this](place here, const symbol_table::node& one) {
       if (live_[here.input][here.index] && is_unresolved(one)) undefined_.push_back(here);
     });
-    if (complete) return;
-    // Code that cannot be read may call any function that others can see.
+    if (complete && !has_ltoir()) return;
+    // Code that cannot be read or pruned may call any function that others can see.
     pending = {};
     for_each([&pending](place here, const symbol_table::node& one) {
       if (one.kind == symbol_kind::function && one.binding != symbol_binding::local) pending.push_back(here);
@@ -186,8 +197,12 @@ class symbol_graph {
     if (one.kind != other.kind && (one.defined || !is_code_symbol(one.kind) || !is_code_symbol(other.kind))) {
       return differ(cat({"a ", to_string(one.kind)}), cat({"a ", to_string(other.kind)}));
     }
+    const auto letters = [&](const symbol& function) {
+      const bool by_size = inputs_[here.input].is_ltoir || inputs_[there.input].is_ltoir;
+      return by_size ? sizes_only(function.signature) : function.signature;
+    };
     if (one.kind == symbol_kind::function && other.kind == symbol_kind::function && !one.signature.empty() &&
-        !other.signature.empty() && !may_be_same(one.signature, other.signature)) {
+        !other.signature.empty() && !may_be_same(letters(one), letters(other))) {
       return differ(signature_text(one.signature), signature_text(other.signature));
     }
     if (one.managed != other.managed) return one.managed ? differ("managed", "not") : differ("not managed", "managed");

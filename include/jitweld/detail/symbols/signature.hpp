@@ -28,6 +28,10 @@ inline bool may_be_same(std::string_view x, std::string_view y) {
   return x.empty() && y.empty();
 }
 
+inline std::string sizes_only(std::string_view letters) {
+  return replace_all(replace_all(letters, "f", "i"), "d", "l");
+}
+
 inline std::string type_text(std::string_view type) {
   constexpr std::string_view names[] = {"void", "b32", "b64", "f32", "f64", "b8", "b16", "b128"};
   const std::size_t known = std::string_view("vilfdbhx").find(type[0]);

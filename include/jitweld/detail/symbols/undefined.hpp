@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "jitweld/detail/symbols/cpp_names.hpp"
 #include "jitweld/detail/symbols/graph.hpp"
 
 JITWELD_BEGIN
@@ -19,12 +20,7 @@ inline bool is_mangled_form(std::string_view mangled, std::string_view plain) {
 // "ns::f" of "ns::f(int)"; empty for a name that is not mangled.
 inline std::string name_without_parameters(const std::string& symbol) {
   const std::string plain = os::demangle(symbol);
-  std::size_t depth = 0;
-  for (std::size_t at = plain.rfind(')') + 1; at-- != 0;) {
-    if (plain[at] == ')') ++depth;
-    if (plain[at] == '(' && --depth == 0) return plain.substr(0, at);
-  }
-  return {};
+  return ends_with(plain, ")") ? std::string(without_parameters(plain)) : "";
 }
 
 // Without -rdc=true, nvcc writes no device function that another input could call.

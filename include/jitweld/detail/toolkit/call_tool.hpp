@@ -28,12 +28,17 @@ struct tool_caller {
   std::string_view subject;  // for messages
 };
 
-// In this process. `is_ours` if nothing but jitweld uses this instance of the library.
-inline result<tool_result> run_tool(const toolchain& tools, const found_tool& library, bool is_ours,
-                                    const tool_call& call, tool_progress progress) {
-  if (library.which == tool::nvjitlink) return run_nvjitlink(library, call, progress);
-  return is_ours ? memory_of(tools).part<precompiled_headers>().compile(tools, library, call)
-                 : run_nvrtc(library, call);
+// In this process. `is_ours` if nothing but jitweld uses this instance of the library. A program has the code of only
+// those tools that it calls.
+template <tool Which>
+result<tool_result> run_tool(const toolchain& tools, const found_tool& library, bool is_ours, const tool_call& call,
+                             tool_progress progress) {
+  if constexpr (Which == tool::nvjitlink) {
+    return run_nvjitlink(library, call, progress);
+  } else {
+    return is_ours ? memory_of(tools).part<precompiled_headers>().compile(tools, library, call)
+                   : run_nvrtc(library, call);
+  }
 }
 
 inline constexpr std::string_view get_a_worker =
@@ -50,6 +55,7 @@ inline void note_lack_of_worker(const linker_config& config) {
 
 inline error worker_failure(const tool_caller& caller, const found_tool& library, worker& used, os::transfer end) {
   if (end == os::transfer::cancelled) return cancelled_error();
+  if (caller.config.record) caller.config.record->worker_failed = true;
   const error_kind kind = library.which == tool::nvrtc ? error_kind::compile_failed : error_kind::link_failed;
   const std::string who = cat({caller.subject, ": ", tool_text(library.which, *library.version)});
   if (end == os::transfer::timed_out) {
@@ -107,7 +113,7 @@ inline std::optional<result<tool_result>> try_worker(const tool_caller& caller, 
   const std::string program = worker_program(caller.config.toolchain);
   const bool is_linked_in = library.library.find_symbol != nullptr;
   if (program.empty() || is_linked_in) {
-    if (!is_linked_in) note_lack_of_worker(caller.config);
+    if (!is_linked_in && library.which == tool::nvrtc) note_lack_of_worker(caller.config);
     if (!caller.options.isolate) return std::nullopt;
     const std::string why = !os::has_workers ? "this platform has none. Leave the option out"
                             : is_linked_in
@@ -126,12 +132,13 @@ inline std::optional<result<tool_result>> try_worker(const tool_caller& caller, 
   return std::nullopt;
 }
 
-inline result<tool_result> call_tool(
+template <tool Which>
+result<tool_result> call_tool(
     const tool_caller& caller, const found_tool& library, const tool_call& call,
     tool_progress progress = [](std::size_t) { return true; }) {
   if (!library.version) return error(error_kind::tool_missing, library.missing);
   const toolchain& tools = caller.config.toolchain;
-  const bool is_nvrtc = library.which == tool::nvrtc;
+  constexpr bool is_nvrtc = Which == tool::nvrtc;
   const bool optimises = is_nvrtc || is_listed(call.flags, "-lto");
   const std::string mode = optimises ? optimisation_mode(call.flags) : "";
 
@@ -153,7 +160,7 @@ inline result<tool_result> call_tool(
 
   const library_instance instance =
       private_copies::instance_for(tools, library, optimises ? std::optional(mode) : std::nullopt);
-  result<tool_result> made = run_tool(tools, instance.library, instance.is_private, call, progress);
+  result<tool_result> made = run_tool<Which>(tools, instance.library, instance.is_private, call, progress);
   if (!made) return made;
   made->is_repeatable = instance.is_private;
   made->warning = instance.warning;

@@ -1,7 +1,8 @@
-// The driver's calls for devices and contexts, and its loaders cuModule* and cuLibrary*.
+// The driver's calls for devices and contexts, its loaders cuModule* and cuLibrary*, and its launches.
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 
 #include "jitweld/api/arch.hpp"
@@ -11,10 +12,13 @@
 // As cuda.h declares them, so that it can come before this header, after it, or not at all.
 struct CUctx_st;
 struct CUfunc_st;
+struct CUgraph_st;
 struct CUkern_st;
 struct CUlib_st;
 struct CUlinkState_st;
 struct CUmod_st;
+struct CUstream_st;
+struct CUuserObject_st;
 
 JITWELD_BEGIN
 namespace detail {
@@ -93,6 +97,97 @@ struct driver_module_api {
     bind(function, "cuModuleGetFunction");
     bind(global, "cuModuleGetGlobal_v2");
   }
+};
+
+// CUlaunchAttribute and CUlaunchConfig.
+struct launch_attribute {
+  enum : int { cooperative = 2, cluster_size = 4 };
+  int id;
+  alignas(8) unsigned value[16];
+};
+
+struct launch_request {
+  unsigned grid[3];
+  unsigned block[3];
+  unsigned shared_bytes;
+  CUstream_st* stream;
+  launch_attribute* attributes;
+  unsigned attribute_count;
+};
+
+// From driver 12.0.
+struct driver_launch_api {
+  enum : int { most_dynamic_shared = 8, allows_large_clusters = 14 };
+  enum : int { capture_is_active = 1, relaxed_capture = 2 };
+  enum : int { capture_unsupported = 900, capture_invalidated = 901, capture_implicit = 906 };
+  enum : unsigned { no_destructor_sync = 1, move_reference = 1 };
+
+  int (*launch)(CUfunc_st*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, CUstream_st*, void**,
+                void**);
+  int (*launch_with_attributes)(const launch_request*, CUfunc_st*, void**, void**);
+  int (*set_attribute)(CUfunc_st*, int, int);
+  int (*to_device)(unsigned long long, const void*, std::size_t);
+  int (*to_host)(void*, unsigned long long, std::size_t);
+  int (*context_id)(CUctx_st*, unsigned long long*);
+  int (*synchronise)();
+  int (*synchronise_stream)(CUstream_st*);
+  int (*is_capturing)(CUstream_st*, int*);
+  int (*capture_info)(CUstream_st*, int*, std::uint64_t*, CUgraph_st**, const void***, std::size_t*);
+  int (*exchange_capture_mode)(int*);
+  int (*make_user_object)(CUuserObject_st**, void*, void (*)(void*), unsigned, unsigned);
+  int (*retain_user_object)(CUgraph_st*, CUuserObject_st*, unsigned, unsigned);
+
+  template <class Binder>
+  void bind_with(Binder& bind) {
+    bind(launch, "cuLaunchKernel");
+    bind(launch_with_attributes, "cuLaunchKernelEx");
+    bind(set_attribute, "cuFuncSetAttribute");
+    bind(to_device, "cuMemcpyHtoD_v2");
+    bind(to_host, "cuMemcpyDtoH_v2");
+    bind(context_id, "cuCtxGetId");
+    bind(synchronise, "cuCtxSynchronize");
+    bind(synchronise_stream, "cuStreamSynchronize");
+    bind(is_capturing, "cuStreamIsCapturing");
+    bind(capture_info, "cuStreamGetCaptureInfo_v2");
+    bind(exchange_capture_mode, "cuThreadExchangeStreamCaptureMode");
+    bind(make_user_object, "cuUserObjectCreate");
+    bind(retain_user_object, "cuGraphRetainUserObject");
+  }
+};
+
+// Makes a context current for a scope, unless it is already.
+class context_scope {
+ public:
+  context_scope(const driver_api& driver, CUctx_st* context)
+      : driver_(driver), is_pushed_(driver.context() != context && driver.push_context(context) == 0) {}
+  context_scope(const context_scope&) = delete;
+  context_scope& operator=(const context_scope&) = delete;
+  ~context_scope() {
+    CUctx_st* popped = nullptr;
+    if (is_pushed_) driver_.pop_context(&popped);
+  }
+
+ private:
+  const driver_api& driver_;
+  bool is_pushed_;
+};
+
+// Lets this thread load code while a stream is being captured.
+class relaxed_capture_scope {
+ public:
+  explicit relaxed_capture_scope(const result<driver_launch_api>& api)
+      : exchange_(api ? api->exchange_capture_mode : nullptr) {
+    if (exchange_ != nullptr) exchange_(&mode_);
+  }
+  relaxed_capture_scope(const relaxed_capture_scope&) = delete;
+  relaxed_capture_scope& operator=(const relaxed_capture_scope&) = delete;
+  ~relaxed_capture_scope() {
+    if (exchange_ != nullptr) exchange_(&mode_);
+  }
+
+ private:
+  int (*exchange_)(int*);
+  int mode_ = driver_launch_api::relaxed_capture;
 };
 
 // From driver 12.0.

@@ -18,29 +18,34 @@ inline std::string nvjitlink_symbol(std::string_view function, int major, int mi
   return cat({"__nvJitLink", function, "_", major, "_", minor});
 }
 
+inline library_facts identify_nvjitlink(const found_tool& library) {
+  if (void* address = library.symbol("nvJitLinkVersion")) {
+    if (os::binary_at(address).is_drop_in) return {};
+    unsigned major = 0;
+    unsigned minor = 0;
+    if (reinterpret_cast<int (*)(unsigned*, unsigned*)>(address)(&major, &minor) != 0) return {};
+    return {cuda(static_cast<int>(major), static_cast<int>(minor)), address};
+  }
+  // Before 12.3 only the highest suffix tells.
+  for (int minor = 2; minor >= 0; --minor) {
+    if (void* address = library.symbol(nvjitlink_symbol("Destroy", 12, minor).c_str()))
+      return {cuda(12, minor), address};
+  }
+  return {};
+}
+
+inline library_spec nvjitlink_spec(int newest_major, int oldest_major) {
+  library_spec spec{tool::nvjitlink,
+                    {},
+                    cat({"Install the CUDA toolkit, conda's libnvjitlink or pip's nvidia-nvjitlink.", name_a_toolkit}),
+                    identify_nvjitlink};
+  for (int major = newest_major; major >= oldest_major; --major) spec.names.push_back(os::nvjitlink_library(major));
+  return spec;
+}
+
 inline const found_tool& find_nvjitlink(const toolchain& tools) {
   return find_once(tools, tool::nvjitlink, [&] {
-    const auto identify = [](const found_tool& library) -> library_facts {
-      if (void* address = library.symbol("nvJitLinkVersion")) {
-        unsigned major = 0;
-        unsigned minor = 0;
-        if (reinterpret_cast<int (*)(unsigned*, unsigned*)>(address)(&major, &minor) != 0) return {};
-        return {cuda(static_cast<int>(major), static_cast<int>(minor)), address};
-      }
-      // Before 12.3 only the highest suffix tells.
-      for (int minor = 2; minor >= 0; --minor) {
-        if (void* address = library.symbol(nvjitlink_symbol("Destroy", 12, minor).c_str()))
-          return {cuda(12, minor), address};
-      }
-      return {};
-    };
-    library_spec spec{
-        tool::nvjitlink,
-        {},
-        cat({"Install the CUDA toolkit, conda's libnvjitlink or pip's nvidia-nvjitlink.", name_a_toolkit}),
-        identify};
-    for (int major = newest_major_tried; major >= 12; --major) spec.names.push_back(os::nvjitlink_library(major));
-    return find_library(tools, options_of(tools).nvjitlink, spec, {},
+    return find_library(tools, options_of(tools).nvjitlink, nvjitlink_spec(newest_major_tried, 12), {},
                         [&tools](cuda_version version) { return against_driver(driver_to_serve(tools), version); });
   });
 }

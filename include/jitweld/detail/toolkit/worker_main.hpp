@@ -72,7 +72,8 @@ class worker_main {
     std::error_code fault;
     std::filesystem::current_path(os::as_path(request.working_directory), fault);
     if (fault) return {"it cannot enter the host's working directory. Give the host one that exists"};
-    result<tool_result> made = run_tool(tools_, *library, true, request.call, [](std::size_t) { return true; });
+    const auto run = library->which == tool::nvrtc ? run_tool<tool::nvrtc> : run_tool<tool::nvjitlink>;
+    result<tool_result> made = run(tools_, *library, true, request.call, [](std::size_t) { return true; });
     if (!made) return {made.error().message()};
     return {{}, std::move(*made)};
   }

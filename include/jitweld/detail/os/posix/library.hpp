@@ -89,11 +89,12 @@ inline binary_facts binary_at(const void* address) {
   const auto& header = *static_cast<const elf_header*>(info.dli_fbase);
   const auto* segments =
       reinterpret_cast<const segment*>(static_cast<const char*>(info.dli_fbase) + header.segments_offset);
-  for (std::size_t i = 0; i < header.segment_count && facts.build_id.empty(); ++i) {
+  for (std::size_t i = 0; i < header.segment_count; ++i) {
     if (segments[i].type != note_segment) continue;
     // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as integers
     const auto* notes = reinterpret_cast<const char*>(object.load_offset + segments[i].address);
-    facts.build_id = build_id_in({notes, segments[i].memory_size});
+    if (facts.build_id.empty()) facts.build_id = build_id_in({notes, segments[i].memory_size});
+    facts.is_drop_in |= contains({notes, segments[i].memory_size}, drop_in_note);
   }
   return facts;
 }

@@ -40,6 +40,7 @@ inline constexpr const char* zstd_library = "libzstd.so.1";
 inline constexpr const char* lz4_library = "liblz4.so.1";
 
 inline std::string nvjitlink_library(int major) { return cat({"libnvJitLink.so.", major}); }
+inline std::string nvfatbin_library(int major) { return cat({"libnvfatbin.so.", major}); }
 inline std::string nvrtc_library(int major) { return cat({"libnvrtc.so.", major == 11 ? "11.2" : cat({major})}); }
 inline std::string nvrtc_builtins_library(cuda_version version) { return cat({"libnvrtc-builtins.so.", version}); }
 

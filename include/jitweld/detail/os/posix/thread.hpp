@@ -33,6 +33,8 @@ inline bool start_thread(std::function<void()>& task, thread_handle& thread) {
 
 inline void join_thread(thread_handle thread) { ::pthread_join(thread, nullptr); }
 
+inline void detach_thread(thread_handle thread) { ::pthread_detach(thread); }
+
 // The affinity mask, cut down to a container's CPU quota.
 inline unsigned usable_cores() {
   cpu_set_t allowed{};

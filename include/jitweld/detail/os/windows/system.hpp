@@ -55,6 +55,7 @@ inline constexpr const char* zstd_library = "libzstd.dll";
 inline constexpr const char* lz4_library = "liblz4.dll";
 
 inline std::string nvjitlink_library(int major) { return cat({"nvJitLink_", major, "0_0.dll"}); }
+inline std::string nvfatbin_library(int major) { return cat({"nvfatbin_", major, "0_0.dll"}); }
 inline std::string nvrtc_library(int major) { return cat({"nvrtc64_", major, major == 11 ? "2" : "0", "_0.dll"}); }
 inline std::string nvrtc_builtins_library(cuda_version version) {
   return cat({"nvrtc-builtins64_", major_of(version), minor_of(version), ".dll"});

@@ -28,6 +28,8 @@ inline void join_thread(thread_handle thread) {
   win32::api().close(thread);
 }
 
+inline void detach_thread(thread_handle thread) { win32::api().close(thread); }
+
 // The affinity mask, which is empty for a process that spans several groups of processors.
 inline unsigned usable_cores() {
   std::uint64_t allowed = 0;

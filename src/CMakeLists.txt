@@ -1,0 +1,43 @@
+# The command line, the worker and the drop-in nvJitLink, under JITWELD_BUILD_PROGRAMS.
+find_package(CLI11 2.5 REQUIRED)
+find_package(nlohmann_json 3.9 REQUIRED)
+
+if(PROJECT_SOURCE_DIR STREQUAL CMAKE_SOURCE_DIR AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
+add_executable(jitweld-worker worker/main.cpp)
+target_link_libraries(jitweld-worker PRIVATE jitweld::jitweld)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(jitweld-cli ${cli_sources})
+set_target_properties(jitweld-cli PROPERTIES OUTPUT_NAME jitweld UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+target_include_directories(jitweld-cli PRIVATE "${PROJECT_SOURCE_DIR}")
+target_link_libraries(jitweld-cli PRIVATE jitweld::jitweld CLI11::CLI11 nlohmann_json::nlohmann_json)
+if(TARGET jitweld::ptxcompiler)
+  target_link_libraries(jitweld-cli PRIVATE jitweld::ptxcompiler)
+  target_compile_definitions(jitweld-cli PRIVATE JITWELD_HAVE_NVPTXCOMPILER)
+endif()
+if(JITWELD_INSTALL)
+  install(TARGETS jitweld-cli jitweld-worker)
+endif()
+
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  add_library(jitweld-nvjitlink-session OBJECT nvjitlink/c_api.cpp nvjitlink/session.cpp nvjitlink/vendor.cpp)
+  set_target_properties(jitweld-nvjitlink-session PROPERTIES POSITION_INDEPENDENT_CODE ON UNITY_BUILD ON)
+  target_include_directories(jitweld-nvjitlink-session PUBLIC "${PROJECT_SOURCE_DIR}")
+  target_link_libraries(jitweld-nvjitlink-session PUBLIC jitweld::jitweld)
+  foreach(major 12 13)
+    set(library jitweld-nvjitlink-${major})
+    add_library(${library} SHARED nvjitlink/exports.cpp)
+    set_target_properties(${library} PROPERTIES OUTPUT_NAME nvJitLink SUFFIX ".so.${major}")
+    target_compile_definitions(${library} PRIVATE NVJITLINK_MAJOR=${major})
+    target_link_libraries(${library} PRIVATE jitweld-nvjitlink-session)
+    target_link_options(${library} PRIVATE
+      "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/nvjitlink/exports-${major}.lds" "LINKER:-z,nodelete")
+    # In a folder of its own, so that no program gets it without asking.
+    if(JITWELD_INSTALL)
+      install(TARGETS ${library} DESTINATION "${CMAKE_INSTALL_LIBDIR}/jitweld")
+    endif()
+  endforeach()
+endif()

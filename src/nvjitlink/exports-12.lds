@@ -1,0 +1,4 @@
+libnvJitLink.so.12 {
+  global: nvJitLink*; __nvJitLink*;
+  local: *;
+};

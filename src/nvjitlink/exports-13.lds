@@ -1,0 +1,4 @@
+libnvJitLink.so.13 {
+  global: nvJitLink*; __nvJitLink*;
+  local: *;
+};

@@ -1,0 +1,76 @@
+#include "src/nvjitlink/vendor.hpp"
+
+namespace drop_in {
+namespace {
+
+namespace os = jw::detail::os;
+using jw::detail::found_tool;
+
+// Python's packages are under no variable, but the host's NVRTC, or else the host itself, shows where they are.
+std::string root_of_host(int major) {
+  void* const nvrtc = os::loaded_library(os::nvrtc_library(major));
+  const void* const address = nvrtc == nullptr ? nullptr : os::find_symbol(nvrtc, "nvrtcVersion");
+  return jw::detail::root_of(address == nullptr ? os::own_program() : os::real_path(os::binary_at(address).path));
+}
+
+// The system's loader answers with the drop-in itself, so its folders are searched here.
+found_tool find_real_library(int major) {
+  const auto search = [major](const std::string& path) {
+    const auto fit = [major](jw::cuda_version version) {
+      return jw::detail::version_mismatch{jw::major_of(version) == major ? "" : "it is of another major version"};
+    };
+    return jw::detail::find_library({}, {path}, jw::detail::nvjitlink_spec(major, major), root_of_host(major), fit);
+  };
+  const std::string named = os::environment_variable("JITWELD_NVJITLINK");
+  if (!named.empty() || !os::environment_variable("JITWELD_TOOLKIT").empty()) return search(named);
+  const std::string folders = os::environment_variable(os::loader_path_variable);
+  for (const std::string_view folder : jw::detail::split(folders, os::path_list_separator)) {
+    if (!os::is_absolute(folder)) continue;
+    if (found_tool found = search(jw::detail::cat({folder, "/", os::nvjitlink_library(major)})); found.version)
+      return found;
+  }
+  return search({});
+}
+
+jw::result<vendor> open(int major) {
+  found_tool library = find_real_library(major);
+  if (!library.version) library.missing += " Or name the vendor's library in JITWELD_NVJITLINK.";
+  const jw::result<jw::detail::nvjitlink_api> api = jw::detail::nvjitlink_api::open(library);
+  if (!api) return api.error();
+
+  jw::toolchain_options tools;
+  tools.nvjitlink.path = library.path;
+  jw::linker_config config;
+  config.toolchain = jw::toolchain(tools);
+  using binary_code = std::variant<jw::ptx, jw::cubin, jw::fatbin, jw::object, jw::archive, jw::ltoir>;
+  using routes = jw::first_of<jw::detail::exposed::fast_path, jw::nvjitlink_backend>;
+  vendor made{library, *api, {}, {}, jw::basic_linker<binary_code, jw::system_probe, routes>(config), config};
+  jw::detail::binder bind(library);
+  bind(made.add_file, jw::detail::nvjitlink_symbol("AddFile", major));
+  bind(made.ltoir.size, "nvJitLinkGetLinkedLTOIRSize");
+  bind(made.ltoir.get, "nvJitLinkGetLinkedLTOIR");
+  return made;
+}
+
+}  // namespace
+
+// A process has one major version of the drop-in for each copy of this code.
+const jw::result<vendor>& vendor::of(major_version major) {
+  static const auto& known = *new jw::result<vendor>(open(static_cast<int>(major)));
+  return known;
+}
+
+status vendor::get_size(void* handle, product which, std::size_t* size) const {
+  const auto call = std::array{api.cubin.size, api.ptx.size, ltoir.size, api.error_log.size,
+                               api.info_log.size}[static_cast<std::size_t>(which)];
+  return call == nullptr ? status::internal : status{call(handle, size)};
+}
+
+status vendor::get(void* handle, product which, void* buffer) const {
+  if (which == product::cubin) return status{api.cubin.get(handle, buffer)};
+  if (which == product::ltoir) return ltoir.get == nullptr ? status::internal : status{ltoir.get(handle, buffer)};
+  const auto& getter = which == product::ptx ? api.ptx : which == product::error_log ? api.error_log : api.info_log;
+  return status{getter.get(handle, static_cast<char*>(buffer))};
+}
+
+}  // namespace drop_in

@@ -1,0 +1,133 @@
+// LTO in groups of kernels.
+#include "jitweld/detail/lto/merge.hpp"
+#include "jitweld/detail/ptx/parser.hpp"
+#include "tests/lto/fixture.hpp"
+
+namespace test::lto_groups_test {
+
+// Two kernels, which call op().
+jw::linkable_code unit(const std::string& name, const std::string& head = {}, const std::string& body = {}) {
+  return ltoir_of(name, "__device__ int op(int);\n" + head + large_kernel(name + "_0", body + "*p = op(*p);") +
+                            large_kernel(name + "_1", body + "p[1] = op(*p);"));
+}
+
+jw::linkable_code op(int factor) {
+  return ltoir_of("op", cat({"__device__ int op(int x) { return x * ", factor, "; }"}));
+}
+
+std::string code_of(const jw::bytes& cubin, const std::string& kernel) {
+  return *cubin_facts(cubin.view()).values.at({"code", kernel}).begin();
+}
+
+TEST_CASE("groups give the vendor's code, whatever the number of jobs") {
+  const std::vector<jw::linkable_code> inputs{unit("a"), unit("b"), op(3)};
+  const jw::linked_image image = must(linker().link(inputs, jw::sm(90)));
+  expect_words(notes_of(image), {"LTO runs in 4 groups"});
+  CHECK(warnings_of(image) == "");
+  CHECK(expect_whole_program_code(image.code(), direct_link(inputs, {"-arch=sm_90", "-lto"})) == 4);
+  jw::linker_config serial = config();
+  serial.executor.jobs = 1;
+  CHECK(must(linker(serial).link(inputs, jw::sm(90))).code() == image.code());
+}
+
+TEST_CASE("an edit costs the groups that reach it") {
+  const jw::any_linker with = linker(with_memory_cache());
+  const auto work = [&](const jw::code_library& inputs) {
+    const jw::linked_image image = must(with.link(inputs, jw::sm(90)));
+    CHECK(image.code() == must(linker().link(inputs, jw::sm(90))).code());
+    return std::pair(count_steps(image, jw::link_step::optimise), count_steps(image, jw::link_step::compile_piece));
+  };
+  // One more link gives the variables.
+  using counts = std::pair<std::size_t, std::size_t>;
+  CHECK(work({unit("a"), unit("b"), op(3)}).first == 5);
+  CHECK(work({unit("a"), unit("b", "", "++p;"), op(3)}) == counts{3, 2});
+  CHECK(work({unit("a"), unit("b"), op(5)}) == counts{5, 4});
+}
+
+TEST_CASE("a group resolves weak names as the whole link does") {
+  const auto with = [](const std::string& name, int value) {
+    return unit(name, cat({"inline __device__ __noinline__ int pick(int x) { return x + ", value, "; }"}),
+                "*p = pick(*p);");
+  };
+  const jw::linkable_code strong = ltoir_of("strong", "__device__ __noinline__ int pick(int x) { return x + 77; }");
+  for (const std::vector<jw::linkable_code>& inputs :
+       {std::vector{with("a", 11), with("b", 22), op(3)}, std::vector{with("a", 11), with("b", 11), op(3), strong}}) {
+    const jw::linked_image image = must(linker().link(inputs, jw::sm(90)));
+    expect_words(notes_of(image), {"4 groups"});
+    CHECK(code_of(image.code(), "b_0") == code_of(image.code(), "a_0"));
+    CHECK(code_of(image.code(), "b_0") == code_of(direct_link(inputs, {"-arch=sm_90", "-lto"}), "b_0"));
+  }
+}
+
+TEST_CASE("variables keep one instance, their names and their values, and constants are not folded") {
+  const auto with = [](const std::string& name, int value, const std::string& more) {
+    return unit(name, cat({"static __device__ int own = ", value, "; ", more}), "*p += own++ * scale;");
+  };
+  const std::vector<jw::linkable_code> inputs{
+      with("a", 11, "__constant__ int scale = 0; __device__ int host_only[2] = {7, 8};"),
+      with("b", 22, "extern __constant__ int scale;"), op(3)};
+  const jw::linked_image image = must(linker().link(inputs, jw::sm(90)));
+  expect_words(notes_of(image), {"4 groups"});
+  const auto variables = [](const jw::bytes& cubin) {
+    std::map<std::string, std::set<std::string>> found;
+    for (const auto& [key, value] : cubin_facts(cubin.view()).values) {
+      if (key.first == "data" && !contains(key.second, "__nv_")) found[key.second] = value;
+    }
+    return found;
+  };
+  CHECK(variables(image.code()).size() >= 4);
+  CHECK(variables(image.code()) == variables(direct_link(inputs, {"-arch=sm_90", "-lto"})));
+  CHECK(code_of(image.code(), "a_0") != code_of(must(linker().link({unit("a"), op(3)}, jw::sm(90))).code(), "a_0"));
+}
+
+TEST_CASE("kernels that share the static variable of a function stay in one group") {
+  const std::string cell = "inline __device__ int& cell() { static int value; return value; }";
+  expect_words(
+      notes_of(linker().link({unit("a", cell, "*p += cell()++;"), unit("b", cell, "*p += cell();"), unit("c"), op(3)},
+                             jw::sm(90))),
+      {"3 groups"});
+}
+
+TEST_CASE("a variable is aligned as the most demanding group assumes") {
+  const auto parse = [](std::string_view body) { return must(jw::detail::ptx_parser::parse("m", ptx_text(body))); };
+  const jw::detail::ptx_module variables = parse(".visible .global .align 4 .b8 v[16];");
+  const jw::detail::ptx_module group =
+      parse(".visible .global .align 16 .b8 v[16];" + kernel_text("k", 1, "mov.u64 %p, v;"));
+  expect_words(must(jw::detail::lto_merger::merge({{{{"k"}, {0}}}, {}, {}}, variables, {&group})), {".align 16 .b8 v"});
+  expect_error(jw::detail::lto_merger::merge({{{{"k"}, {0}}}, {"v", "v"}, {}}, variables, {&group}),
+               jw::error_kind::link_failed, {"'v'", "optimise away"});
+}
+
+TEST_CASE("LTO falls back to one link, says why, and then has exactly the vendor's code") {
+  const std::vector<jw::linkable_code> inputs{unit("a"), unit("b"), op(3)};
+  const auto with = [&](const auto& change) {
+    jw::link_options options(jw::sm(90));
+    change(options);
+    return linker().link(inputs, options);
+  };
+  const auto exact = with([](jw::link_options& options) { options.codegen = jw::codegen_mode::whole_program; });
+  expect_words(notes_of(exact), {"one link, as the option codegen"});
+  expect_same_meaning(exact->code(), direct_link(inputs, {"-arch=sm_90", "-lto"}));
+  expect_words(notes_of(with([](jw::link_options& options) { options.line_info = true; })),
+               {"one link", "line information"});
+  expect_words(notes_of(with([](jw::link_options& options) { options.kernels = {"a_0"}; })),
+               {"one link", "few kernels"});
+  expect_words(notes_of(with([](jw::link_options& options) { options.backend = "nvjitlink"; })), {"one link", "ptxas"});
+  expect_words(notes_of(linker().link({inputs[0], inputs[1], op(3), module_of("m", "")}, jw::sm(90))),
+               {"m is not LTO-IR"});
+  const jw::linkable_code pointer = unit("c", "__device__ int (*chosen)(int) = op;", "*p = chosen(*p);");
+  expect_words(notes_of(linker().link({inputs[0], pointer, op(3)}, jw::sm(90))), {"one link", "has its address taken"});
+}
+
+TEST_CASE("the option fma reaches every group") {
+  const std::string body = "float* f = (float*)p; f[3] = f[0] * f[1] + f[2];";
+  const std::vector<jw::linkable_code> inputs{unit("a", "", body), unit("b", "", body), op(3)};
+  jw::link_options options(jw::sm(90));
+  options.fma = false;
+  const jw::linked_image image = must(linker().link(inputs, options));
+  expect_words(notes_of(image), {"4 groups"});
+  CHECK(code_of(image.code(), "a_0") == code_of(direct_link(inputs, {"-arch=sm_90", "-lto", "-fma=0"}), "a_0"));
+  CHECK(code_of(image.code(), "a_0") != code_of(direct_link(inputs, {"-arch=sm_90", "-lto"}), "a_0"));
+}
+
+}  // namespace test::lto_groups_test
