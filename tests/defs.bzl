@@ -6,7 +6,7 @@ load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 
 WARNINGS = ["-Wall", "-Wextra", "-Werror"]
 
-def doctest(name, srcs, deps = [], **more):
+def doctest(name, srcs, deps = [], copts = [], **more):
     """Compiles `srcs` as one file, since most of the time for each would go to the library's headers."""
     native.genrule(
         name = name + "_unity",
@@ -17,7 +17,7 @@ def doctest(name, srcs, deps = [], **more):
     cc_test(
         name = name,
         srcs = [name + "_unity"],
-        copts = WARNINGS,
+        copts = WARNINGS + copts,
         deps = deps + [name + "_sources", "//tests:main"],
         **more
     )

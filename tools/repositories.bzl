@@ -113,6 +113,10 @@ def _test_deps_impl(ctx):
         if file.basename.startswith("libhiredis.so."):
             ctx.symlink(file, "lib/" + file.basename)
 
+    # The samples in the docs call the runtime API and nvJitLink, as a user's program does.
+    for folder in ["include", "lib"]:
+        ctx.symlink(root + "/targets/x86_64-linux/" + folder, "cuda/" + folder)
+
     # From tools/install-toolkits.
     toolkits = env.get("JITWELD_TEST_TOOLKITS", "")
     static = ctx.path(toolkits + "/static-12.8/targets/x86_64-linux")
@@ -130,6 +134,14 @@ package(default_visibility = ["//visibility:public"])
 cc_library(name = "doctest", hdrs = ["include/doctest/doctest.h"], includes = ["include"])
 
 cc_library(name = "hiredis", srcs = glob(["lib/*"]), hdrs = glob(["include/hiredis/*.h"]), includes = ["include"])
+
+cc_library(
+    name = "linked_cuda",
+    srcs = glob(["cuda/lib/libcudart_static.a", "cuda/lib/libnvJitLink.so.1?"], allow_empty = True),
+    hdrs = glob(["cuda/include/*.h", "cuda/include/*.hpp", "cuda/include/crt/*"], allow_empty = True),
+    includes = ["cuda/include"],
+    linkopts = ["-lrt"],
+)
 
 _STATIC = glob(["static/lib/*.a"], allow_empty = True)
 

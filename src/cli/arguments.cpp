@@ -21,7 +21,9 @@ std::vector<std::string> with_response_files(const std::vector<std::string>& wor
     const bool may_expand = jw::detail::starts_with(word, "@") && !jw::detail::is_listed(all, "--");
     const jw::result<jw::bytes> text = may_expand ? jw::detail::os::read_file(word.substr(1)) : jw::bytes();
     if (!may_expand || !text) {
-      all.push_back(word);
+      // CLI11 would take a file named [a,b] for a list.
+      const bool is_bracketed = jw::detail::starts_with(word, "[") && jw::detail::os::status_of(word).exists;
+      all.push_back(is_bracketed ? "./" + word : word);
       continue;
     }
     if (depth == deepest) throw CLI::ValidationError(word + " names itself, or is nested too deeply");
@@ -35,7 +37,7 @@ std::vector<std::string> with_response_files(const std::vector<std::string>& wor
 class grammar {
  public:
   explicit grammar(arguments& into) : into_(into) {
-    app.allow_non_standard_option_names()->require_subcommand(0, 1);
+    app.require_subcommand(0, 1);
     app.set_help_flag();
     app.set_help_all_flag("-h,--help", "Print this help");
     app.set_version_flag(
@@ -58,6 +60,7 @@ class grammar {
  private:
   CLI::App& add_command(CLI::App& parent, const std::string& name, command what, const std::string& help) {
     CLI::App& made = *parent.add_subcommand(name, help)->callback([this, what] { into_.what = what; });
+    made.allow_non_standard_option_names();
     made.add_flag("--json", into_.json, "machine-readable output")->disable_flag_override();
     return made;
   }

@@ -111,6 +111,7 @@ exit_status run_link(const arguments& given) {
   if (!inputs) return report_failure(given, inputs.error());
   jw::linker_config config = make_config(given);
   if (isatty(STDERR_FILENO) != 0) config.events = show_progress;
+  config.detailed_events = true;
   const jw::result<jw::any_linker> linker = make_linker(given, config);
   if (!linker) return report_failure(given, linker.error());
 

@@ -38,8 +38,7 @@ struct elf_note {
 status create(major_version major, session** handle, std::uint32_t count, const char* const* options) noexcept {
   return guarded(handle, [&] {
     *handle = nullptr;
-    if (count != 0 && (options == nullptr || std::count(options, options + count, nullptr) != 0))
-      return status::null_input;
+    if (options == nullptr || std::count(options, options + count, nullptr) != 0) return status::null_input;
     auto made = std::make_unique<session>(vendor::of(major));
     const status created = made->create({options, options + count});
     *handle = made.release();

@@ -31,8 +31,9 @@ session::~session() {
 // The vendor judges the options, so the same ones are refused, in its own words.
 status session::create(const std::vector<std::string>& words) {
   if (!vendor_) return refuse(status::internal, vendor_.error());
-  const status created{
-      vendor_->api.create(&handle_, static_cast<std::uint32_t>(words.size()), jw::detail::c_strings(words).data())};
+  std::vector<const char*> flags = jw::detail::c_strings(words);
+  flags.push_back(nullptr);  // the vendor refuses a null list
+  const status created{vendor_->api.create(&handle_, static_cast<std::uint32_t>(words.size()), flags.data())};
   const jw::result<jw::link_options> parsed = jw::parse_link_options(words);
   if (parsed) options_ = *parsed;
   const bool is_ptx = options_.output == jw::output_kind::ptx;

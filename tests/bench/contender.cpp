@@ -1,6 +1,6 @@
 // Times one linker on rounds of files, in one process, and prints each round's milliseconds. run.py drives it.
 //
-//   contender jitweld|ptxcompiler|through-ptx|checks|nvjitlink|culink [OPTIONS] --round FILE... [--round FILE...]
+//   contender jitweld|ptxcompiler|checks|nvjitlink|culink [OPTIONS] --round FILE... [--round FILE...]
 //
 // The first round includes finding and opening the libraries. Reading the files is never timed.
 #include <chrono>
@@ -25,6 +25,7 @@ struct settings {
   std::string kernel;
   unsigned jobs = 0;
   bool context = false;
+  bool quick = false;
   jw::codegen_mode codegen = jw::codegen_mode::automatic;
   std::vector<std::string> flags;  // for plain nvJitLink
   std::vector<round_inputs> rounds;
@@ -38,6 +39,8 @@ settings parse(const std::vector<std::string>& words) {
       given.rounds.emplace_back();
     } else if (words[i] == "--context") {
       given.context = true;
+    } else if (words[i] == "--quick") {
+      given.quick = true;
     } else if (words[i] == "--relocatable") {
       given.codegen = jw::codegen_mode::relocatable;
     } else if (words[i] == "--arch") {
@@ -65,6 +68,14 @@ void require(int status, const char* call) {
   if (status != 0) throw std::runtime_error(std::string(call) + " returned " + std::to_string(status));
 }
 
+jw::linkable_code with_nvrtc(const settings& given, const jw::toolchain& tools, const jw::cuda_source& source) {
+  const jw::detail::tool_call call{
+      {"-arch=compute_" + std::to_string(given.target.number), "--no-cache", "-rdc=true", "-dlto"},
+      {{source.name(), jw::code_kind::cuda_source, source.content()}},
+      jw::code_kind::ltoir};
+  return jw::ltoir{jw::or_throw(jw::detail::run_nvrtc(jw::detail::find_nvrtc(tools), call)).code};
+}
+
 jw::bytes link_with_nvjitlink(const settings& given, const jw::toolchain& tools, const round_inputs& inputs) {
   using api_type = jw::detail::nvjitlink_api;
   const api_type api = jw::or_throw(api_type::open(jw::detail::find_nvjitlink(tools)));
@@ -77,7 +88,9 @@ jw::bytes link_with_nvjitlink(const settings& given, const jw::toolchain& tools,
   require(api.create(&handle, static_cast<std::uint32_t>(flags.size()), jw::detail::c_strings(flags).data()),
           "nvJitLinkCreate");
   for (const jw::linkable_code& code : inputs) {
-    const jw::detail::input_ptr one = jw::detail::input_of(code);
+    const auto* source = std::get_if<jw::cuda_source>(&code);
+    const jw::detail::input_ptr one =
+        jw::detail::input_of(source == nullptr ? code : with_nvrtc(given, tools, *source));
     const int type = one->kind == jw::code_kind::ltoir ? api_type::input_ltoir : api_type::input_ptx;
     require(api.add(handle, type, one->content.data(), one->content.size(), one->name.c_str()), "nvJitLinkAddData");
   }
@@ -125,6 +138,7 @@ void run(const settings& given) {
   const in_process other(config);
   jw::link_options options(given.target);
   options.codegen = given.codegen;
+  options.quick = given.quick;
   if (!given.kernel.empty()) options.kernels = {given.kernel};
 
   std::string log;
@@ -136,12 +150,6 @@ void run(const settings& given) {
       const jw::linked_image image = jw::or_throw(standard.link(inputs, options));
       if (!given.log.empty()) log = image.info_log();
       return image.code();
-    }
-    if (given.contender == "through-ptx") {
-      jw::link_options to_ptx = options;
-      if (std::holds_alternative<jw::ltoir>(inputs[0])) to_ptx.output = jw::output_kind::ptx;
-      const jw::bytes text = jw::or_throw(standard.link(inputs, to_ptx)).code();
-      return jw::or_throw(standard.link({jw::detect_code("lto", text)}, options)).code();
     }
     const jw::link_plan plan = standard.plan(inputs, options);
     if (plan.failure) throw jw::exception(*plan.failure);
@@ -162,6 +170,7 @@ void run(const settings& given) {
 }  // namespace
 
 int main(int argc, char** argv) {
+  jw::serve_if_worker(argc, argv);
   try {
     run(parse({argv + 1, argv + argc}));
   } catch (const std::exception& failure) {

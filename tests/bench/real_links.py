@@ -103,7 +103,10 @@ class RealLinks:
 
     def report(self, folder: Path) -> None:
         print("\n### Real modules, cold\n")
-        print("| Module | Kernels | With ptxas's code | More registers | More stack | nvJitLink | ptxas | Best flags |", end="")
+        print(
+            "| Module | Kernels | With ptxas's code | More registers | More stack | nvJitLink | ptxas | Best flags |",
+            end="",
+        )
         print(" jitweld | Limit |\n" + "|---" * 10 + "|")
         rows = []
         for module in sorted(folder.glob("*.ptx")):
@@ -118,8 +121,13 @@ class RealLinks:
             "Speed against the best flags": [row.best_flags / row.jitweld for row in rows],
             "The limit's speed against ptxas": [row.ptxas / row.limit for row in rows],
             "Time, of the limit": [row.jitweld / row.limit for row in rows],
-            "Time for the slowest kernel alone, of ptxas's": [row.slowest_in_jitweld / row.slowest_in_ptxas for row in rows],
+            "Time for the slowest kernel alone, of ptxas's": [
+                row.slowest_in_jitweld / row.slowest_in_ptxas for row in rows
+            ],
         }.items():
             print(f"| {title} | {statistics.median(ratios):.2f} | {min(ratios):.2f} | {max(ratios):.2f} |")
         print("\nOver 1.3 times the limit plus 30 ms:", [r.name for r in rows if r.jitweld > 1.3 * r.limit + 30])
-        print("\nOver 1.05 times the best flags plus 10 ms:", [r.name for r in rows if r.jitweld > 1.05 * r.best_flags + 10])
+        print(
+            "\nOver 1.05 times the best flags plus 10 ms:",
+            [r.name for r in rows if r.jitweld > 1.05 * r.best_flags + 10],
+        )

@@ -2,8 +2,8 @@
 
 It needs cuobjdump and the wheels warp-lang==1.20.1, usd-core and pillow, and no GPU.
 
-The rule looks at no result. A module counts if it has at least 4 kernels and from 64 KiB to 2 MiB of PTX. All that count
-of Warp's core, optim and geometry examples are taken, and four of each library of NVIDIA's, evenly spaced by number.
+The rule looks at no result. A module counts if it has at least 4 kernels and from 64 KiB to 2 MiB of PTX. All that
+count of Warp's core, optim and geometry examples are taken, and four of each library of NVIDIA's, evenly spaced by number.
 """
 
 import importlib
@@ -48,7 +48,9 @@ def library_modules(toolkit: Path, library: str, scratch: Path) -> Iterator[tupl
     subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL)
     numbered = sorted((int(file.name.split(".")[-3]), file) for file in folder.glob("*.ptx"))
     fitting = [(number, file) for number, file in numbered if counts(file.read_text())]
-    for number, file in dict(fitting[(2 * i + 1) * len(fitting) // (2 * PER_LIBRARY)] for i in range(PER_LIBRARY)).items():
+    for number, file in dict(
+        fitting[(2 * i + 1) * len(fitting) // (2 * PER_LIBRARY)] for i in range(PER_LIBRARY)
+    ).items():
         yield f"{library}-{number}", file.read_text()
 
 

@@ -7,11 +7,13 @@ import os
 import re
 import subprocess
 import tempfile
+import time
 from collections.abc import Sequence
 from pathlib import Path
 
 import include_cost
 import source_links
+from lto_links import LtoLinks
 from measure import Round, Runner, Timing, machine_code
 from real_links import RealLinks
 from workload import Workload
@@ -49,15 +51,15 @@ class Bench:
         for name, timing in rows.items():
             print(f"| {name} | {timing} | {reference / timing.median:.2f}x |{(more or {}).get(name, '')}", flush=True)
 
-    def cold(self, title: str, files: Round, contenders: dict[str, Who], cores: str = "", repeats: int = 0) -> None:
+    def cold(self, title: str, files: Round, contenders: dict[str, Who], cores: str = "") -> None:
         """Caches off, libraries open. The contenders take turns, so that drift reaches all alike."""
         rows = {name: Timing([]) for name in contenders}
         outputs = {name: self.work.scratch / f"output{i}" for i, name in enumerate(contenders)}
         for output in outputs.values():
             output.unlink(missing_ok=True)
-        for _ in range(repeats or self.repeats):
+        for _ in range(self.repeats):
             for name, who in contenders.items():
-                rounds = [files] if files is self.work.lto_units else [self.warm_up, files]
+                rounds = [self.warm_up, files]
                 try:
                     rows[name].samples.append(
                         self.runner.times([*who, "--output", str(outputs[name])], rounds, cores)[-1]
@@ -74,9 +76,7 @@ class Bench:
                 if code is None
                 else f"{sum(code.get(key) == text for key, text in reference.items())} of {len(reference)}"
             )
-            wanted = (
-                not cores and files is not self.work.lto_units and who[0] in ("nvjitlink", "jitweld", "ptxcompiler")
-            )
+            wanted = not cores and who[0] in ("nvjitlink", "jitweld", "ptxcompiler")
             more[name] = f" {same} | {self.runner.peak_mib(who, files) if wanted else ''} |"
         self.table(title, rows, more, " Same machine code | Peak MiB |")
 
@@ -93,11 +93,16 @@ class Bench:
         self.cold("Cold: 16 units", self.work.units, contenders)
 
     def real_modules(self) -> None:
-        RealLinks(self.runner, self.ptxas, self.warm_up, self.work.scratch, self.repeats).report(self.work.built / "real")
+        RealLinks(self.runner, self.ptxas, self.warm_up, self.work.scratch, self.repeats).report(
+            self.work.built / "real"
+        )
 
     def kernel_times(self) -> None:
         # It imports packages that need a GPU.
         importlib.import_module("kernel_times").report(self.runner, self.ptxas, self.work.built, self.work.scratch)
+
+    def xla(self) -> None:
+        importlib.import_module("kernel_times").report_xla(self.runner, self.ptxas, self.work.scratch)
 
     def sources(self) -> None:
         source_links.report(self.runner.contender.with_name("sources"), self.work.scratch, self.repeats)
@@ -195,12 +200,32 @@ class Bench:
             }
             self.table(title, rows, peaks, " Peak MiB |")
 
+    @property
+    def lto_links(self) -> LtoLinks:
+        return LtoLinks(self.runner, self.work.built, self.work.scratch, min(self.repeats, 3))
+
     def lto(self) -> None:
-        flags = ("-split-compile=0", "-split-compile-extended=4")
-        contenders: dict[str, Who] = {"nvJitLink": ["nvjitlink"], "jitweld": ["jitweld"]}
-        contenders.update({f"nvJitLink `{flag}`": ["nvjitlink", "--flag", flag] for flag in flags})
-        contenders["jitweld, LTO to PTX, then split"] = ["through-ptx"]
-        self.cold("Cold: 16 LTO units", self.work.lto_units, contenders, repeats=min(self.repeats, 3))
+        self.lto_links.large()
+        self.lto_links.small()
+        if self.has_gpu:
+            self.lto_links.kernel_times()
+
+    def lto_memory(self) -> None:
+        self.lto_links.memory()
+
+    def hot_path(self) -> None:
+        subprocess.run([self.runner.contender.with_name("hot_path")], check=True)
+
+    def host_scaling(self) -> None:
+        """The control: how much longer plain ptxas takes when every core runs one."""
+        command = [self.ptxas, "-arch=sm_90", self.work.built / "shared_state.ptx", "-o", os.devnull]
+        rows = {}
+        for count in (1, len(os.sched_getaffinity(0))):
+            start = time.perf_counter()
+            if any([child.wait() for child in [subprocess.Popen(command) for _ in range(count)]]):
+                raise RuntimeError("ptxas has failed")
+            rows[f"{count} at once"] = Timing([1000 * (time.perf_counter() - start)])
+        self.table("Plain ptxas on one module", rows)
 
     def include_cost(self) -> None:
         include_cost.report(self.repeats)
@@ -210,6 +235,7 @@ def main() -> None:
     parts = [
         "real_modules",
         "kernel_times",
+        "xla",
         "sources",
         "cold_links",
         "limit",
@@ -219,6 +245,9 @@ def main() -> None:
         "tiny_links",
         "scaling",
         "lto",
+        "lto_memory",
+        "hot_path",
+        "host_scaling",
         "include_cost",
     ]
     parser = argparse.ArgumentParser(description=__doc__)

@@ -12,7 +12,6 @@ class Workload:
         self.built, self.scratch = built, scratch
         self.single = [built / "single.ptx"]
         self.units = sorted(built.glob("units/*.ptx"))
-        self.lto_units = sorted(built.glob("units/*.ltoir"))
         self.text = self.single[0].read_text()
 
     def write(self, name: str, text: str) -> list[Path]:

@@ -14,10 +14,10 @@ void run_row(std::string_view row) {
   const scratch output;
   std::vector<std::string> line{
       "link",      "--no-cache",
-      "--arch",    "sm_80",
       "-o",        output.path("out"),
       "--toolkit", columns.size() > 4 ? other_toolkit("nvjitlink-" + columns[4]) : toolkit_root()};
   if (columns.size() > 4 && !needs_gpu().data) append(line, {"--backend", "nvjitlink"});
+  if (!contains(columns[1], "--arch")) append(line, {"--arch", "sm_80"});
   for (const std::string_view word : split(columns[1], ' ')) line.emplace_back(word);
   const ran result = run_cli(line, folder);
   INFO(result.err);

@@ -113,8 +113,8 @@ TEST_CASE_FIXTURE(fixture, "jitweld links each kind for the drop-in, and the log
 
 TEST_CASE_FIXTURE(fixture, "the drop-in refuses what the vendor refuses, with its codes and its logs") {
   const inputs alone{{ptx, text_of("alone.ptx")}};
-  for (const char* flag : {"-frob", "-arch=sm_1", "-G"}) CHECK(expect_same({flag, "-arch=sm_90"}, alone).created != 0);
-  CHECK(expect_same({}, alone).created == 2);
+  for (const char* flag : {"-frob", "-arch=sm_50", "-G"}) CHECK(expect_same({"-arch=sm_90", flag}, alone).created != 0);
+  CHECK(expect_same({"-g"}, alone).created == 2);
   for (const inputs& code : std::vector<inputs>{{{ptx, ptx_text("nonsense")}},
                                                 {{ptx, "no PTX at all"}},
                                                 {{ptx, text_of("caller.ptx")}},
@@ -154,7 +154,7 @@ TEST_CASE_FIXTURE(fixture, "the drop-in matches parts of kernel names, and hands
 
 TEST_CASE_FIXTURE(fixture, "the drop-in refuses the wrong links that the vendor passes") {
   const inputs twice{{ptx, ptx_text(kernel_text("k", 1))}, {ptx, ptx_text(kernel_text("k", 2))}};
-  CHECK(theirs.link({"-arch=sm_90"}, twice).failure == 0);
+  // The vendor is not asked: once it has done an LTO link, it crashes on these.
   const outcome refused = ours.link({"-arch=sm_90"}, twice);
   CHECK(refused.failure == 3);
   expect_words(refused["ErrorLog"], {"duplicate-symbol", "'k'"});

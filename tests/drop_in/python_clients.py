@@ -33,7 +33,9 @@ ltoir = [ObjectCode.from_ltoir((INPUTS / f"{name}.ltoir").read_bytes(), name=nam
 cubin, log = link(*ptx, verbose=True)
 check("cuda.core links PTX through jitweld", cubin.startswith(b"\x7fELF") and "jitweld: route:" in log)
 check("cuda.core links LTO-IR", "with LTO" in link(*ltoir, link_time_optimization=True, verbose=True)[1])
-check("cuda.core gets PTX from LTO", b".entry fill" in link(*ltoir, kind="ptx", link_time_optimization=True, ptx=True)[0])
+check(
+    "cuda.core gets PTX from LTO", b".entry fill" in link(*ltoir, kind="ptx", link_time_optimization=True, ptx=True)[0]
+)
 check("cuda.core sees the vendor's error", "Undefined reference" in refusal(ptx[0]))
 other = ObjectCode.from_cubin((INPUTS / "callee.cubin").read_bytes(), name="other")
 check("cuda.core sees jitweld's checks", "duplicate-symbol" in refusal(*ptx, other))

@@ -34,7 +34,7 @@ bool open_all(const result<void>& added, const outline& found) {
     for (const entry& listed : unit.entries) {
       if (listed.unpacked_size > (64 << 20)) return false;  // allowed, but it would only measure memset
       const result<entry> opened = opener.open(unit.name, listed);
-      if (!opened || !describe_entry(unit.name, *opened)) return false;
+      if (!opened || !read_symbols(unit.name, *opened)) return false;
     }
   }
   return true;

@@ -81,6 +81,7 @@ TEST_CASE("events tell each stage's time, why a link missed, and its end") {
   std::chrono::nanoseconds stages{0};
   jw::linker_config values = config();
   values.cache = jw::cache({1 << 20, 0, "unused", nullptr});
+  values.detailed_events = true;
   values.events = [&](const jw::event& news) {
     if (news.kind == jw::event_kind::cache_miss) told += cat({"miss: ", news.reason, "\n"});
     if (news.kind == jw::event_kind::stage_finished) told += cat({to_string(news.stage), " "}), stages += news.duration;
@@ -96,7 +97,7 @@ TEST_CASE("events tell each stage's time, why a link missed, and its end") {
   CHECK(link("") == "validate read_inputs select_route look_up end()");
   expect_words(link("//"), {"this changed: b\n"});
   expect_words(link("//", jw::sm(80)), {"this changed: the target\n"});
-  expect_words(link(kernel_text("k")), {"end(the kernel 'k' is defined in both"});
+  expect_words(link(kernel_text("k", 1)), {"end(the kernel 'k' is defined in both"});
   jw::link_options uncached(jw::sm(90));
   uncached.use_cache = false;
   expect_words(link("", uncached), {"miss: the cache is off"});

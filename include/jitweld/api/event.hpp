@@ -19,8 +19,9 @@ enum class event_kind : unsigned char {
   compile_started,  // something was not cached, so this link will take a while; at most once a link
   progress,         // `done` of `total` pieces are ready
   cache_hit,        // a piece, a CUDA source or the whole link came from the cache
-  cache_miss,       // a piece, a CUDA source or the whole link has to be made; `reason` says why
-  stage_finished,   // `stage` took `duration`
+  // These come only if linker_config::detailed_events is set.
+  cache_miss,      // a piece, a CUDA source or the whole link has to be made; `reason` says why
+  stage_finished,  // `stage` took `duration`
   link_finished,  // the last event of a link, which took `duration`; `reason` is the message of its error, if it failed
 };
 

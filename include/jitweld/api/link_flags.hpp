@@ -57,7 +57,6 @@ inline result<void> apply_nvjitlink_flag(const std::string& word, link_options& 
     const option_row& row = *std::find_if(std::begin(option_table), std::end(option_table),
                                           [&spelling](const option_row& one) { return one.name == spelling.option; });
     std::string value(has_value ? flag.substr(spelling.flag.size()) : spelling.value);
-    if (row.name == "target") value = replace_all(value, "compute_", "sm_");
     if (row.field.has_both_flags)
       value = is_listed({"1", "true"}, value) ? "true" : is_listed({"0", "false"}, value) ? "false" : "";
     if (!value.empty() && row.field.set(options, value)) return {};

@@ -22,7 +22,12 @@ struct linker_config {
   jitweld::executor executor;
   event_sink events;
   std::optional<jitweld::scheduler> scheduler = std::nullopt;  // unset: the linker gets its own, of executor.jobs
+  bool detailed_events = false;                                // also send cache_miss, stage_finished and link_finished
   std::shared_ptr<detail::link_record> record = nullptr;       // private to jitweld
 };
+
+namespace detail {
+inline bool sends_details(const linker_config& config) { return config.detailed_events && config.events; }
+}  // namespace detail
 
 JITWELD_END

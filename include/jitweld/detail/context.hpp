@@ -65,7 +65,7 @@ inline result<link_context> make_context(const erased_linker& linker, const link
   if (!found) return found.error();
   config.toolchain = found->tools;
   config.events = one_at_a_time(config.events, config.record);
-  if (linker.config.events) {
+  if (sends_details(linker.config)) {
     config.record->on_stage = [sink = config.events, name = options.name](link_step stage,
                                                                           std::chrono::nanoseconds time) {
       sink({event_kind::stage_finished, name, 0, 0, stage, time});

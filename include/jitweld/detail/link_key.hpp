@@ -57,7 +57,7 @@ inline cache_key key_of(const link_context& context, const route& chosen) {
 
 // For the event of a miss. It is asked before every look-up, so that a hit counts as the last link too.
 inline std::string why_missed(const link_context& context, const route& chosen, const cache_key& key) {
-  if (!context.linker.config.events || !context.config.cache.enabled() || context.is_dry_run) return {};
+  if (!sends_details(context.linker.config) || !context.config.cache.enabled() || context.is_dry_run) return {};
   if (reaches_outside(chosen.options.ptxas_flags) || reaches_outside(chosen.options.linker_flags))
     return "a raw flag may read or write a file";
   if (key.empty()) return "the build of its tools cannot be told";

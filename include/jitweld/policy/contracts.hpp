@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "jitweld/api/result.hpp"
+#include "jitweld/detail/support/type_name.hpp"
 #include "jitweld/policy/job.hpp"
 #include "jitweld/policy/planner.hpp"
 
@@ -78,15 +79,6 @@ using inherited_whole_program = std::enable_if_t<
 template <class T>
 inline constexpr bool links_whole_programs = has<whole_program_member, T> && !has<inherited_whole_program, T>;
 
-template <class T>
-std::string_view type_name() {
-#ifdef _MSC_VER
-  return __FUNCSIG__;
-#else
-  return __PRETTY_FUNCTION__;
-#endif
-}
-
 // The shipped probes change nothing but settings, so they can be shown one backend's tools at a time.
 template <class Probe>
 inline constexpr bool is_shipped_probe = false;
@@ -106,7 +98,7 @@ std::string identity_of(const Policy& policy, const linker_config& config) {
     std::string build = policy.identity(config);
     // A policy that overrides the work of its base, and not its identity, must not share that base's cache entries.
     if constexpr (has<inherited_identity_of_backend, Policy> || has<inherited_identity_of_compiler, Policy>) {
-      if (!build.empty()) build += type_name<Policy>();
+      if (!build.empty()) build += signature_naming<Policy>();
     }
     return build;
   } else {

@@ -12,6 +12,7 @@
 
 #include "jitweld/detail/formats/linked_cubin.hpp"
 #include "jitweld/detail/ptx/parser.hpp"
+#include "jitweld/detail/symbols/cpp_names.hpp"
 #include "jitweld/run/module_state.hpp"
 
 JITWELD_BEGIN
@@ -84,8 +85,8 @@ inline result<std::shared_ptr<const image_symbols>> symbols_of(const linked_imag
   }
   std::vector<std::string> variables;
   for (const symbol& one : contents->variables) add_if(variables, !starts_with(one.name, "$"), one.name);
-  return std::shared_ptr<const image_symbols>(
-      new image_symbols{{std::move(kernels), expressions}, {std::move(variables), expressions}, std::move(parameters)});
+  return share(image_symbols{std::make_unique<name_index>(std::move(kernels), expressions),
+                             std::make_unique<name_index>(std::move(variables), expressions), std::move(parameters)});
 }
 
 }  // namespace detail

@@ -45,7 +45,7 @@ struct launch_config {
 namespace detail {
 
 inline std::string launched_text(const kernel_state& kernel) {
-  return cat({"the kernel '", kernel.module->symbols->kernels.source_name(kernel.index), "'"});
+  return cat({"the kernel '", kernel.module->symbols->kernels->source_name(kernel.index), "'"});
 }
 
 inline error argument_error(const kernel_state& kernel, std::initializer_list<std::size_t> given) {

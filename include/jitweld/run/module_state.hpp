@@ -12,7 +12,7 @@
 
 #include "jitweld/api/linked_image.hpp"
 #include "jitweld/api/symbol.hpp"
-#include "jitweld/detail/symbols/cpp_names.hpp"
+#include "jitweld/detail/symbols/symbol_names.hpp"
 #include "jitweld/detail/toolkit/driver_api.hpp"
 
 JITWELD_BEGIN
@@ -28,8 +28,8 @@ using parameter_sizes = std::vector<std::size_t>;
 
 // The kernels are in the order of linked_image::kernels().
 struct image_symbols {
-  name_index kernels;
-  name_index variables;
+  std::unique_ptr<const symbol_names> kernels;
+  std::unique_ptr<const symbol_names> variables;
   std::vector<parameter_sizes> parameters;  // for each kernel
 };
 
@@ -86,7 +86,7 @@ inline error load_error(const linked_image& image, const driver_api& driver, int
 
 inline error name_error(const module_state& module, symbol_kind kind, std::string_view name) {
   const bool is_kernel = kind == symbol_kind::kernel;
-  const name_index& index = is_kernel ? module.symbols->kernels : module.symbols->variables;
+  const symbol_names& index = is_kernel ? *module.symbols->kernels : *module.symbols->variables;
   const std::string_view what = is_kernel ? "kernel" : "variable";
   const std::string known = index.candidates(name);
   const std::string fault = index.find(name) != nullptr
@@ -98,15 +98,15 @@ inline error name_error(const module_state& module, symbol_kind kind, std::strin
 }
 
 inline result<std::uint32_t> kernel_index(const module_state& module, std::string_view name) {
-  const name_index::matches* found = module.symbols->kernels.find(name);
+  const symbol_names::matches* found = module.symbols->kernels->find(name);
   if (found == nullptr || found->size() != 1) return name_error(module, symbol_kind::kernel, name);
   return found->front();
 }
 
 // The symbol to ask the driver for, which also knows the device runtime's kernels.
 inline result<std::string> symbol_for(const module_state& module, symbol_kind kind, std::string_view name) {
-  const name_index& index = kind == symbol_kind::kernel ? module.symbols->kernels : module.symbols->variables;
-  const name_index::matches* found = index.find(name);
+  const symbol_names& index = kind == symbol_kind::kernel ? *module.symbols->kernels : *module.symbols->variables;
+  const symbol_names::matches* found = index.find(name);
   if (found != nullptr && found->size() != 1) return name_error(module, kind, name);
   return found == nullptr ? std::string(name) : index.symbol(found->front());
 }

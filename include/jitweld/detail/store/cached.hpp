@@ -29,7 +29,7 @@ result<Value> cached(
     function_ref<bool(const Value&)> is_reusable = [](const Value&) { return true; }) {
   const linker_config& config = step.config;
   const auto report_miss = [&](std::string_view why) {
-    if (step.subject && config.events)
+    if (step.subject && sends_details(config))
       config.events(
           {event_kind::cache_miss, *step.subject, 0, 0, {}, {}, step.why_missed.empty() ? why : step.why_missed});
   };

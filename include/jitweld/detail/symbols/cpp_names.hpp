@@ -16,6 +16,7 @@
 
 #include "jitweld/detail/os/demangle.hpp"
 #include "jitweld/detail/support/text.hpp"
+#include "jitweld/detail/symbols/symbol_names.hpp"
 
 JITWELD_BEGIN
 namespace detail {
@@ -93,7 +94,7 @@ class name_normaliser {
 
 // A symbol as its source spells it, with the parameters of a kernel but not its result.
 inline std::string source_name_of(const std::string& symbol) {
-  // nvcc's prefix for a static name is __nv_static_N__, the N characters of the module's name, and _.
+  // nvcc's prefix for a static name is __nv_static_N__ and N more characters.
   std::string plain = symbol;
   const std::string_view rest = after(symbol, "__nv_static_");
   if (const std::optional<std::uint64_t> size = leading_number(rest); size && after(rest, "__").size() > *size)
@@ -114,11 +115,8 @@ inline std::string_view without_parameters(std::string_view name) {
   return name;
 }
 
-// Immutable once built, and so thread-safe.
-class name_index {
+class name_index final : public symbol_names {
  public:
-  using matches = std::vector<std::uint32_t>;
-
   // A name expression wins over a symbol of the same spelling, and that over a C++ name.
   name_index(std::vector<std::string> symbols, const std::vector<std::pair<std::string, std::string>>& expressions)
       : symbols_(std::move(symbols)) {
@@ -145,18 +143,16 @@ class name_index {
   name_index(const name_index&) = delete;
   name_index& operator=(const name_index&) = delete;
 
-  // Null if nothing has the name.
-  const matches* find(std::string_view name) const {
+  const matches* find(std::string_view name) const override {
     if (const auto found = exact_.find(name); found != exact_.end()) return &found->second;
     const auto found = normal_.find(name_normaliser::normalise(name));
     return found == normal_.end() ? nullptr : &found->second;
   }
 
-  const std::string& symbol(std::uint32_t index) const { return symbols_[index]; }
-  std::string_view source_name(std::uint32_t index) const { return names_[index]; }
+  const std::string& symbol(std::uint32_t index) const override { return symbols_[index]; }
+  std::string_view source_name(std::uint32_t index) const override { return names_[index]; }
 
-  // For a message: those that have the name, or else all, with the likeliest first.
-  std::string candidates(std::string_view name) const {
+  std::string candidates(std::string_view name) const override {
     constexpr std::size_t most = 8;
     matches listed(symbols_.size());
     std::iota(listed.begin(), listed.end(), 0);

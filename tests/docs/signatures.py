@@ -1,0 +1,57 @@
+"""Checks that each declaration in docs/reference.md stands in the headers, in the class that the page shows it in."""
+
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+
+def normalised(code: str) -> str:
+    code = re.sub(r"//.*|\[\[nodiscard\]\]|\binline\b", "", code)
+    return " ".join(re.findall(r"\w+|\S", code)).replace(", }", "}")
+
+
+def body_of(name: str, code: str) -> str:
+    """The first definition of this class; empty if there is none."""
+    head = re.search(rf"(?<!enum )\b(class|struct) {name} (final )?(: [^;{{]*)?\{{", code)
+    depth = 0
+    for brace in re.finditer(r"[{}]", code[head.start() :]) if head else ():
+        depth += 1 if brace[0] == "{" else -1
+        if depth == 0:
+            return code[head.start() : head.start() + brace.end()]
+    return ""
+
+
+def faults(lines: list[str], headers: str) -> Iterator[str]:
+    scopes = [headers]
+    for line in filter(None, map(normalised, lines)):
+        if opened := re.search(r"(?:class|struct) (\w+) \{$", line):
+            scopes.append(body_of(opened[1], scopes[-1]))
+        elif line == "} ;":
+            scopes.pop()
+        elif not re.search(
+            rf"(?:[;{{}}>]|(?<!: ):) {re.escape(line.removesuffix(' ;'))} (?:[;{{]|: (?!:))", scopes[-1]
+        ):
+            yield line
+
+
+def main() -> int:
+    texts = (path.read_text().replace("JITWELD_BEGIN", ";") for path in sorted(Path("include").rglob("*.hpp")))
+    headers = normalised("\n".join(texts))
+    blocks = re.findall(r"```cpp declarations\n(.*?)```", Path("docs/reference.md").read_text(), re.DOTALL)
+    lines = "".join(blocks).splitlines()
+    wrong = [
+        "class linked_image {",
+        "bytes code() const;",
+        "bool enabled() const;",
+        "};",
+        "bytes serialize(const linked_image& image);",
+    ]
+    assert len(lines) > 100 and len(list(faults(wrong, headers))) == 3, "the check itself is broken"
+    found = list(faults(lines, headers))
+    print("".join(f"not in the headers: {line}\n" for line in found), end="")
+    return 1 if found else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
