@@ -137,7 +137,7 @@ cc_library(name = "hiredis", srcs = glob(["lib/*"]), hdrs = glob(["include/hired
 
 cc_library(
     name = "linked_cuda",
-    srcs = glob(["cuda/lib/libcudart_static.a", "cuda/lib/libnvJitLink.so.1?"], allow_empty = True),
+    srcs = glob(["cuda/lib/libcudart_static.a", "cuda/lib/libnvJitLink.so.13"], allow_empty = True),
     hdrs = glob(["cuda/include/*.h", "cuda/include/*.hpp", "cuda/include/crt/*"], allow_empty = True),
     includes = ["cuda/include"],
     linkopts = ["-lrt"],
