@@ -47,10 +47,10 @@ inline result<linked_image> link(const erased_linker& linker, const code_library
     result<link_context> context = make_context(linker, options);
     result<linked_image> image = context ? link_or_fall_back(*context, inputs, options) : context.error();
     if (!image && context && restarts_left != 0 && context->config.record->tool_was_replaced) continue;
-    const std::string_view failure = image ? std::string_view() : image.error().message();
-    if (sends_details(linker.config))
-      linker.config.events(
-          {event_kind::link_finished, options.name, 0, 0, {}, link_record::clock::now() - began, failure});
+    event end{event_kind::link_finished, options.name};
+    end.duration = link_record::clock::now() - began;
+    if (!image) end.reason = image.error().message();
+    if (sends_details(linker.config)) linker.config.events(end);
     return image;
   }
 }

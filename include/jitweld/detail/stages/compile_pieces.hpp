@@ -77,7 +77,7 @@ class piece_compiler {
     }
     const auto make = [&] {
       return in_slot(job_.config, job_.options.cancel, [&] {
-        return timed(job_.config.record, {link_step::compile_piece, name, {}, {}, text.size(), kernels_of(one)},
+        return timed(job_.config.record, compile_step(link_step::compile_piece, name, text.size(), kernels_of(one)),
                      [&] { return run_compiler({job_, name, text.view(), flags}, threaded); });
       });
     };

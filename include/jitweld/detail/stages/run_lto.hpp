@@ -37,8 +37,8 @@ inline result<group_output> optimise_group(const lto_tool& tool, const program& 
     contents.text(linked.listings[input]->content);
   }
   const std::string name = subject_of(job);
-  const result<lto_output> made =
-      cached_ptx(tool, job, {contents.take(), {}}, {link_step::optimise, name, {}, {}, group.ptx_bytes, group.kernels});
+  const result<lto_output> made = cached_ptx(tool, job, {contents.take(), {}},
+                                             compile_step(link_step::optimise, name, group.ptx_bytes, group.kernels));
   const result<module_ptr> parsed = made ? parse_ptx(name, made->code, nullptr) : made.error();
   if (!parsed) return parsed.error();
   return group_output{*parsed, made->warnings};

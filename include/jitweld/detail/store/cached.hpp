@@ -29,9 +29,10 @@ result<Value> cached(
     function_ref<bool(const Value&)> is_reusable = [](const Value&) { return true; }) {
   const linker_config& config = step.config;
   const auto report_miss = [&](std::string_view why) {
-    if (step.subject && sends_details(config))
-      config.events(
-          {event_kind::cache_miss, *step.subject, 0, 0, {}, {}, step.why_missed.empty() ? why : step.why_missed});
+    if (!step.subject || !sends_details(config)) return;
+    event miss{event_kind::cache_miss, *step.subject};
+    miss.reason = step.why_missed.empty() ? why : step.why_missed;
+    config.events(miss);
   };
   if (!config.cache.enabled() || step.key.empty()) {
     report_miss(config.cache.enabled() ? "its result may depend on more than a key can hold" : "the cache is off");

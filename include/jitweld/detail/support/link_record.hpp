@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <cstddef>
 #include <functional>
 #include <initializer_list>
 #include <map>
@@ -109,6 +110,15 @@ inline void remark(const record_ptr& record, remark_kind kind, std::initializer_
 
 inline void end_stage(const record_ptr& record, link_step stage) {
   if (record) record->end_stage(stage);
+}
+
+// The fields are set one by one, because nvcc drops a {} that stands for a duration.
+inline timed_step compile_step(link_step step, std::string input, std::size_t ptx_bytes,
+                               std::vector<std::string> kernels) {
+  timed_step made{step, std::move(input)};
+  made.ptx_bytes = ptx_bytes;
+  made.kernels = std::move(kernels);
+  return made;
 }
 
 template <class Work>
