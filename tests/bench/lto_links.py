@@ -35,8 +35,13 @@ class LtoLinks:
         """Opening the libraries is timed."""
         return statistics.median(self.runner.times(who, [files])[0] for _ in range(self.repeats))
 
-    def warm(self, who: Who, rounds: Sequence[Round]) -> float:
-        return statistics.median(self.runner.times(who, rounds)[1:])
+    def warm(self, title: str, vendor: Who, ours: Who, rounds: Sequence[Round]) -> None:
+        """The two take turns, and each keeps its best median. jitweld's cache holds what the first round gave it."""
+        times = [
+            [statistics.median(self.runner.times(who, rounds)[1:]) for who in (vendor, [*ours, *self.cache()])]
+            for _ in range(3)
+        ]
+        self.row(title, min(pair[0] for pair in times), min(pair[1] for pair in times))
 
     def row(self, title: str, vendor: float, ours: float, more: str = "") -> None:
         print(f"| {title} | {vendor:.1f} | {ours:.1f} | {vendor / ours:.2f}x | {more} |", flush=True)
@@ -75,23 +80,15 @@ class LtoLinks:
 
     def small(self) -> None:
         rounds = []
-        for number in range(12):
+        for number in range(8):
             operator = self.scratch / f"operator{number}.cu"
-            operator.write_text(
-                f'extern "C" __device__ bool precedes(float a, float b) {{ return a < b; }} // {number}'
-            )
+            body = "a < b" if number == 7 else f"a < b + {number + 1}"
+            operator.write_text(f'extern "C" __device__ bool precedes(float a, float b) {{ return {body}; }}')
             rounds.append([self.built / "sort.ltoir", operator])
-        for number, files in enumerate(rounds[:-1]):
-            files[1].write_text(files[1].read_text().replace("a < b", f"a < b + {number + 1}"))
-        vendor = self.warm(["nvjitlink", *self.output("sort.vendor")], rounds)
-        quick = self.warm(["jitweld", "--quick", *self.cache(), *self.output("sort.ours")], rounds)
-        self.row("A new operator in a prebuilt sort, quick", vendor, quick)
+        vendor, quick = ["nvjitlink", *self.output("sort.vendor")], ["jitweld", "--quick", *self.output("sort.ours")]
+        self.warm("A new operator in a prebuilt sort, quick", vendor, quick, rounds)
         rounds = [[kernel, self.built / "small/library.ltoir"] for kernel in sorted(self.built.glob("small/kernel*"))]
-        self.row(
-            "One small kernel with a small library",
-            self.warm(["nvjitlink"], rounds),
-            self.warm(["jitweld", *self.cache()], rounds),
-        )
+        self.warm("One small kernel with a small library", ["nvjitlink"], ["jitweld"], rounds)
 
     def memory(self) -> None:
         for jobs in ("2", "4", "16"):

@@ -206,6 +206,9 @@ class Bench:
 
     def lto(self) -> None:
         self.lto_links.large()
+
+    def lto_small(self) -> None:
+        """After lto, whose outputs it also runs."""
         self.lto_links.small()
         if self.has_gpu:
             self.lto_links.kernel_times()
@@ -245,6 +248,7 @@ def main() -> None:
         "tiny_links",
         "scaling",
         "lto",
+        "lto_small",
         "lto_memory",
         "hot_path",
         "host_scaling",
