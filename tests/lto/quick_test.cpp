@@ -38,13 +38,18 @@ TEST_CASE("a quick link compiles the prebuilt kernel once, and says that it is q
 }
 
 TEST_CASE("where the registers do not fit, a quick link is done in full") {
-  const jw::linked_image image = must(linker().link({skeleton(), op(R"(int v[48], x = 0;
+  const std::string wide = R"(int v[48], x = 0;
     _Pragma("unroll") for (int i = 0; i < 48; ++i) v[i] = p[i];
     _Pragma("unroll") for (int i = 47; i >= 0; --i) x = x * 3 + v[i] + p[0];
-    return x;)")},
-                                                    quick()));
-  CHECK(!image.is_quick());
-  expect_words(notes_of(image), {"with LTO", "linked in full", "regcount"});
+    return x;)";
+  const jw::cuda_source own_caller{"own.cu", "__device__ __noinline__ int op(const volatile int* p) {" + wide + R"(}
+    __global__ void __launch_bounds__(1024, 2) own(int* p) { *p = op(p); })"};
+  for (const jw::cuda_source& source : {op(wide), own_caller}) {
+    INFO(source.name());
+    const jw::linked_image image = must(linker().link({skeleton(), source}, quick()));
+    CHECK(!image.is_quick());
+    expect_words(notes_of(image), {"with LTO", "linked in full", "regcount"});
+  }
 }
 
 TEST_CASE("a quick link keeps one instance of an inline function's static variable") {

@@ -22,11 +22,7 @@ using cubin_linker = function_ref<result<link_output>(const link_job&)>;
 // Nothing in a piece records the offsets that it was compiled with, and the linker does not check them.
 inline result<void> check_constant_layout(const linked_cubin& linked, const link_unit& source) {
   std::unordered_map<std::string_view, std::uint64_t> offsets;
-  for (std::size_t i = 0; i < linked.symbols.details.size(); ++i) {
-    const cubin_symbol& one = linked.symbols.details[i];
-    if (linked.file.sections[one.section].name == ".nv.constant3")
-      offsets.emplace(linked.symbols.table.symbols[i].name, one.offset);
-  }
+  for (const bank_constant& one : constants_of(linked)) offsets.emplace(one.symbol->name, one.offset);
   for (const constant_place& assumed : constant_layout(*source.parsed)) {
     if (const auto found = offsets.find(assumed.name); found != offsets.end() && found->second == assumed.offset)
       continue;
@@ -37,8 +33,7 @@ inline result<void> check_constant_layout(const linked_cubin& linked, const link
 }
 
 // The pieces tell more than the PTX that they came from: their shared memory, and their line tables.
-inline result<bytes> checked_against_pieces(const bytes& code, const link_job& given, const link_job& cubins,
-                                            bool has_stubs) {
+inline result<bytes> checked_against_pieces(const bytes& code, const link_job& given, const link_job& cubins) {
   const result<linked_cubin> linked = read_linked_cubin({}, code.view());
   if (!linked) return code;  // the link's own check reports it
   std::vector<symbol_table> tables(cubins.units.size());
@@ -52,10 +47,6 @@ inline result<bytes> checked_against_pieces(const bytes& code, const link_job& g
     inputs.push_back({unit.name, &tables[i]});
   }
   if (auto right = link_check::run(*linked, inputs); !right) return right.error();
-  const auto is_stub = [](const kernel_info& one) { return starts_with(one.name, stub_prefix); };
-  if (has_stubs && any_of(linked->kernels, is_stub))
-    return fail(error_kind::link_failed,
-                {"the linker kept a kernel that only carries launch bounds to a piece. Use another backend."});
   if (auto right = is_whole_program(given) ? check_constant_layout(*linked, given.units[0]) : result<void>(); !right)
     return right.error();
   return with_inlined_names_mended(code, linked->file, cubins.units);
@@ -72,11 +63,16 @@ inline result<link_output> link_pieces(const link_job& job, const partition& par
   if (cubins.options.kernels.empty()) cubins.options.kernels = parts.real_kernels;
   const result<link_output> output = link(cubins);
   if (!output) return output.error();
-  const result<bytes> code = checked_against_pieces(output->code, job, cubins, !parts.real_kernels.empty());
+  const result<bytes> code = checked_against_pieces(output->code, job, cubins);
   if (!code) return code.error();
   compiled.logs.code = *code;
   append_logs(compiled.logs, *output);
   return std::move(compiled.logs);
+}
+
+inline bool has_stub(const bytes& code) {
+  const result<linked_cubin> linked = read_linked_cubin({}, code.view());
+  return linked && any_of(linked->kernels, [](const kernel_info& one) { return starts_with(one.name, stub_prefix); });
 }
 
 inline result<link_output> link_staged(const link_job& given, split_abilities tools, const erased_compiler& compiler,
@@ -89,6 +85,11 @@ inline result<link_output> link_staged(const link_job& given, split_abilities to
   if (!compiled) return compiled.error();
   end_stage(job->config.record, link_step::compile_pieces);
   result<link_output> output = link_pieces(*job, parts, std::move(*compiled), link);
+  // The linker removes nothing where that would lose constants.
+  if (output && !parts.real_kernels.empty() && has_stub(output->code)) {
+    tools.drops_kernels = false;
+    return link_staged(*job, tools, compiler, link);
+  }
   if (output || !is_whole_program(*job) || output.error().kind() == error_kind::cancelled) return output;
 
   // A whole program needs no link, so only the compiler can say that it is faulty.

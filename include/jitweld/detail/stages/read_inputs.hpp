@@ -96,8 +96,7 @@ inline result<std::vector<listed_input>> checked_inputs(const link_context& cont
   return distinct;
 }
 
-// Reading an input again costs nothing: it remembers its
-// outline, and the context keeps a source's output.
+// Reading an input again costs nothing: it remembers its outline, and the context keeps a source's output.
 inline result<unit_set> read_units(link_context& context, const link_request& request,
                                    const std::vector<listed_input>& inputs, input_origin origin, bool prefers_ltoir) {
   const result<std::vector<listed_input>> distinct = checked_inputs(context, inputs);
@@ -141,12 +140,13 @@ inline result<unit_set> read_units(link_context& context, const link_request& re
 inline result<unit_set> read_inputs(link_context& context, const link_request& request, bool prefers_ltoir) {
   if (is_cancelled(request.options.cancel)) return cancelled_error();
   if (!context.is_dry_run) context.dump.write(request.inputs.inputs(), request.options, request.target);
+  const bool is_lowered = prefers_ltoir && is_quick(context, request.options);
+  context.tried_quick = context.tried_quick || is_lowered;
   result<unit_set> units = read_units(context, request, request.inputs.inputs(), input_origin::link, prefers_ltoir);
   if (units && !context.is_dry_run) context.dump.write(units->inputs, request.options, request.target);
   if (!units && !context.is_dry_run)
     context.dump.write(request.inputs.inputs(), request.options, request.target, context.config.record->headers());
-  if (units && prefers_ltoir && is_quick(context, request.options)) {
-    context.tried_quick = true;
+  if (units && is_lowered) {
     for (input_unit& unit : units->units) unit.is_lowered = unit.is_from_source;
     if (auto lowered = lower_ltoir(context, request, units->units); !lowered) return lowered.error();
   }

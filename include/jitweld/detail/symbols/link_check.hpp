@@ -16,7 +16,7 @@
 #include <utility>
 #include <vector>
 
-#include "jitweld/detail/formats/linked_cubin.hpp"
+#include "jitweld/detail/symbols/constant_bank.hpp"
 #include "jitweld/detail/symbols/graph.hpp"
 #include "jitweld/detail/symbols/signature.hpp"
 
@@ -31,6 +31,7 @@ class link_check {
   // `inputs` holds those whose symbols could be read.
   static result<void> run(const linked_cubin& output, const std::vector<named_table>& inputs,
                           code_addresses addresses = code_addresses::relocated) {
+    if (auto inside = check_constants(output); !inside) return inside;
     link_check check(output, inputs);
     if (auto kept = check.check_initialisers(addresses); !kept) return kept;
     for (std::size_t i = 0; i < output.kernels.size(); ++i) {
@@ -82,6 +83,17 @@ class link_check {
   }
 
   // ---- Initialisers
+
+  static result<void> check_constants(const linked_cubin& output) {
+    for (const bank_constant& one : constants_of(output)) {
+      if (one.value) continue;
+      return fail(error_kind::link_failed,
+                  {"the linker reported success, but lost the value of the constant ", quoted_symbol(one.symbol->name),
+                   ". This happens when it removes kernels, and two inputs have equal constants. Keep all kernels, or "
+                   "use CUDA 13.5."});
+    }
+    return {};
+  }
 
   // The address of a constant or shared variable is an offset, which needs no relocation.
   static bool needs_relocation(const symbol& target) {

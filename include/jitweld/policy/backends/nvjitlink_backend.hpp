@@ -9,6 +9,7 @@
 #include "jitweld/detail/parsed_units.hpp"
 #include "jitweld/detail/toolkit/identity.hpp"
 #include "jitweld/detail/toolkit/nvjitlink_link.hpp"
+#include "jitweld/detail/toolkit/removing_link.hpp"
 #include "jitweld/policy/contracts.hpp"
 #include "jitweld/policy/refusal.hpp"
 
@@ -55,7 +56,9 @@ struct nvjitlink_backend {
   std::string identity(const linker_config& config) const {
     return detail::build_of(config, detail::find_nvjitlink(config.toolchain));
   }
-  result<link_output> link(const link_job& job) const { return detail::link_with_nvjitlink(job); }
+  result<link_output> link(const link_job& job) const {
+    return detail::link_keeping_constants(job, detail::link_with_nvjitlink);
+  }
 };
 static_assert(is_backend<nvjitlink_backend>);
 

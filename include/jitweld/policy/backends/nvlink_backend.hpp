@@ -9,6 +9,7 @@
 #include "jitweld/detail/toolkit/flags.hpp"
 #include "jitweld/detail/toolkit/identity.hpp"
 #include "jitweld/detail/toolkit/programs.hpp"
+#include "jitweld/detail/toolkit/removing_link.hpp"
 #include "jitweld/detail/toolkit/run_program.hpp"
 #include "jitweld/detail/toolkit/tool_failure.hpp"
 #include "jitweld/policy/contracts.hpp"
@@ -54,7 +55,9 @@ struct nvlink_backend {
   std::string identity(const linker_config& config) const {
     return detail::build_of(config, detail::find_nvlink(config.toolchain));
   }
-  result<link_output> link(const link_job& job) const { return detail::link_with_nvlink(job); }
+  result<link_output> link(const link_job& job) const {
+    return detail::link_keeping_constants(job, detail::link_with_nvlink);
+  }
 };
 static_assert(is_backend<nvlink_backend>);
 
