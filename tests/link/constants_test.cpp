@@ -53,6 +53,24 @@ TEST_CASE("constants keep their values when kernels are chosen") {
   CHECK(kept_all != 0);
 }
 
+TEST_CASE("equal constants that hold addresses link when kernels are chosen") {
+  const auto with_table = [](const std::string& name) {
+    const std::string use = cat({".reg .b64 %a; mov.u64 %a, table_", name, "; st.u64 [%p+8], %a;\n"});
+    return cubin_of(
+        name, cat({".func f_", name, "() { ret; }\n.const .align 8 .u64 table_", name, "[2] = {f_", name, ", f_", name,
+                   "};\n", with_constant("k" + name, "", name, 'v'), kernel_text("t" + name, 7, use)}));
+  };
+  const std::vector<jw::linkable_code> inputs{with_table("a"), with_table("b")};
+  REQUIRE(!try_direct_link(inputs, {"-arch=sm_90", "-kernels-used=*"}));
+  jw::link_options options(jw::sm(90));
+  options.kernels = {"ka", "kb", "ta", "tb"};
+  for (const char* route : {"nvjitlink", "staged<ptxas, nvlink>"}) {
+    const jw::linked_image image = must(linker_for(route).link(inputs, options));
+    expect_value(image, "a", 'v');
+    expect_value(image, "b", 'v');
+  }
+}
+
 TEST_CASE("kernels are still removed where no constant is lost") {
   jw::link_options options(jw::sm(90));
   options.kernels = {"first"};
