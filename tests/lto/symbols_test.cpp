@@ -24,6 +24,27 @@ TEST_CASE("a prototype or a size that differs between LTO-IR inputs is refused")
         std::vector<std::string>{"caller", "callee"});
 }
 
+TEST_CASE("LTO-IR may declare a result for a void function, as numba-cuda does, only if no call reads it") {
+  const std::string definition = R"(extern "C" __device__ void consume(int* p) { *p = 42; })";
+  const auto calling = [](const std::string& declaration, const std::string& body) {
+    return ltoir_of("caller", cat({"extern \"C\" __device__ ", declaration,
+                                   "; extern \"C\" __global__ void k(int* p) {", body, "}"}));
+  };
+  const jw::linkable_code callee = ltoir_of("callee", definition);
+  const jw::linkable_code careless = calling("int* consume(int*)", "consume(p); consume(p + 1);");
+  const jw::linkable_code exact = calling("void consume(int*)", "consume(p); consume(p + 1);");
+  CHECK(meaning_of(must(linker().link({careless, callee}, jw::sm(90))).code()) ==
+        meaning_of(must(linker().link({exact, callee}, jw::sm(90))).code()));
+
+  for (const jw::linkable_code& wrong : {calling("int* consume(int*)", "consume(p); *consume(p + 1) = 1;"),
+                                         calling("int* consume(int*)", "while (*p) p = consume(p);"),
+                                         calling("int* consume(int*, int)", "consume(p, 1);")}) {
+    expect_error(linker().link({wrong, callee}, jw::sm(90)), jw::error_kind::prototype_mismatch, {"'consume'"});
+  }
+  const jw::ptx compiled = module_of("callee", ".visible .func consume(.param .b64 p) { ret; }");
+  expect_error(linker().link({careless, compiled}, jw::sm(90)), jw::error_kind::prototype_mismatch, {"'consume'"});
+}
+
 TEST_CASE("a function in both LTO-IR and PTX is refused, also if that LTO-IR has kernels and never calls it") {
   const jw::ptx other = module_of("other", ".visible .func (.param .f32 r) half(.param .f32 x) { ret; }");
   const std::string kernel = R"(extern "C" __global__ void k(float* p))";

@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "jitweld/detail/lto/unread_results.hpp"
 #include "jitweld/detail/ptx/cut.hpp"
 #include "jitweld/detail/ptx/lexer.hpp"
 #include "jitweld/detail/support/hash.hpp"
@@ -96,6 +97,7 @@ class definition_digests {
 inline lto_listing listing_of(const ptx_module& source, const bytes& ltoir) {
   lto_listing made{source.table, std::vector<lto_definition>(source.table.symbols.size()), !source.files.empty(),
                    cat({ltoir.size(), " ", hex(hash(ltoir.view())), hex(hash(ltoir.view(), 1))})};
+  mark_unread_results(source.items, made.table);
   definition_digests digests(source);
   for (const ptx_item& item : source.items) {
     if (!item.defines) continue;
@@ -112,7 +114,8 @@ inline void encode(encoder& out, const lto_listing& listing) {
   for (std::size_t i = 0; i < listing.definitions.size(); ++i) {
     const symbol_table::node& one = listing.table.symbols[i];
     out.text(one.name).choice(one.kind).choice(one.binding).flag(one.defined).number(one.size).text(one.signature);
-    out.flag(one.used).flag(one.managed).flag(one.address_taken).number(one.register_cap).number(one.uses.size());
+    out.flag(one.used).flag(one.managed).flag(one.address_taken).flag(one.result_is_unread);
+    out.number(one.register_cap).number(one.uses.size());
     for (const std::uint32_t used : one.uses) out.number(used);
     const lto_definition& body = listing.definitions[i];
     out.number(body.digest.value_or(0)).number(body.ptx_bytes).flag(body.is_pinned).flag(body.calls_indirectly);
@@ -130,6 +133,7 @@ inline void decode(decoder& in, lto_listing& listing) {
     one.used = in.flag();
     one.managed = in.flag();
     one.address_taken = in.flag();
+    one.result_is_unread = in.flag();
     one.register_cap = in.small();
     for (std::size_t left = in.count(); left != 0 && in.ok(); --left)
       one.uses.push_back(static_cast<std::uint32_t>(in.number(count - 1)));

@@ -197,9 +197,12 @@ class symbol_graph {
     if (one.kind != other.kind && (one.defined || !is_code_symbol(one.kind) || !is_code_symbol(other.kind))) {
       return differ(cat({"a ", to_string(one.kind)}), cat({"a ", to_string(other.kind)}));
     }
-    const auto letters = [&](const symbol& function) {
+    const auto letters = [&](const symbol_table::node& function) {
       const bool by_size = inputs_[here.input].is_ltoir || inputs_[there.input].is_ltoir;
-      return by_size ? sizes_only(function.signature) : function.signature;
+      // numba-cuda declares a void function as returning a pointer, which the optimiser mends if no call reads it.
+      const bool is_void = function.result_is_unread && inputs_[there.input].is_ltoir && other.signature[0] == 'v';
+      const std::string known = is_void ? "v" + function.signature.substr(1) : function.signature;
+      return by_size ? sizes_only(known) : known;
     };
     if (one.kind == symbol_kind::function && other.kind == symbol_kind::function && !one.signature.empty() &&
         !other.signature.empty() && !may_be_same(letters(one), letters(other))) {

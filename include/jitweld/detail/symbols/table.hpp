@@ -25,7 +25,8 @@ struct symbol_table {
     std::vector<std::uint32_t> uses;  // the symbols that its code or initialiser names
     bool used = false;                // something in the module names it
     bool managed = false;
-    bool address_taken = false;  // of a function: something in the module names it, other than to call it
+    bool address_taken = false;     // of a function: something in the module names it, other than to call it
+    bool result_is_unread = false;  // of a function that LTO-IR declares: every call discards its result
     std::vector<std::uint32_t>
         addresses;  // those in a variable's initialiser, and the functions whose address PTX code takes
     // Of a function: the static shared memory that it is sure to need, and whether it may need any.
