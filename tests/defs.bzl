@@ -22,18 +22,16 @@ def doctest(name, srcs, deps = [], copts = [], **more):
         **more
     )
 
-def vendor_test(name, srcs, deps = [], data = [], **more):
-    """A doctest that uses the vendor's libraries, the built inputs and the command line."""
+def vendor_test(name, srcs, deps = [], data = [], cli = True, **more):
+    """A doctest that uses the vendor's libraries, the built inputs and, if `cli`, the command line."""
     doctest(
         name = name,
         srcs = srcs,
-        data = data + [
-            "//examples/cli:jitweld",
+        data = data + (["//examples/cli:jitweld"] if cli else []) + [
             "//tests:inputs",
             "@jitweld_cuda//:shared_libraries",  # a changed toolkit reruns the test
         ],
-        env = {
-            "JITWELD_TEST_CLI": "$(rootpath //examples/cli:jitweld)",
+        env = ({"JITWELD_TEST_CLI": "$(rootpath //examples/cli:jitweld)"} if cli else {}) | {
             "JITWELD_TEST_DEPS": DEPS_ROOT,
             "JITWELD_TEST_INPUTS": "$(rootpath //tests:inputs)",
             "JITWELD_TEST_TOOLKIT": CUDA_ROOT,

@@ -8,8 +8,8 @@
 namespace drop_in {
 namespace {
 
-template <class Work>
-status guarded(const void* needed, const Work& work) noexcept {
+template <class Needed, class Work>
+status guarded(const Needed* needed, const Work& work) noexcept {
   if (needed == nullptr) return status::null_input;
   try {
     return work();

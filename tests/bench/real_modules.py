@@ -3,7 +3,7 @@
 It needs cuobjdump and the wheels warp-lang==1.20.1, usd-core and pillow, and no GPU.
 
 The rule looks at no result. A module counts if it has at least 4 kernels and from 64 KiB to 2 MiB of PTX. All that
-count of Warp's core, optim and geometry examples are taken, and four of each library of NVIDIA's, evenly spaced by number.
+count of Warp's core, optim and geometry examples are taken, and four, evenly spaced, of each library of NVIDIA's.
 """
 
 import importlib

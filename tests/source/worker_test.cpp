@@ -53,12 +53,16 @@ struct fixture {
     template <long N> struct tree<N, 0> { static const long size = 1; };
     __global__ void k(long* p) { *p = tree<1, 40>::size; })"};
 
-  static pid_t busy_worker() {
+  // The command line is read first, since until its exec a child shows the libraries of its parent.
+  static pid_t busy_worker(pid_t host = getpid()) {
+    const auto shows = [](pid_t child, const char* file, std::string_view text) {
+      const jw::result<jw::bytes> content = os::read_file(cat({"/proc/", child, "/", file}));
+      return content && contains(content->view(), text);
+    };
     pid_t worker = 0;
-    wait_until([&worker] {
-      for (const pid_t child : children()) {
-        const jw::result<jw::bytes> maps = os::read_file(cat({"/proc/", child, "/maps"}));
-        if (maps && contains(maps->view(), "libnvrtc-builtins")) worker = child;
+    wait_until([&] {
+      for (const pid_t child : children_of(host)) {
+        if (shows(child, "cmdline", "--jitweld-worker") && shows(child, "maps", "libnvrtc-builtins")) worker = child;
       }
       return worker != 0;
     });
@@ -145,14 +149,7 @@ TEST_CASE_FIXTURE(fixture, "a worker that crashes, is cancelled or hangs gives a
 TEST_CASE_FIXTURE(fixture, "a worker ends with a host that is killed, and leaves no files") {
   const pid_t host = fork();
   if (host == 0) _exit(linker(config_of(tools)).link({endless}, isolated) ? 0 : 1);
-  wait_until([host] {
-    const std::vector<pid_t> workers = children_of(host);
-    const jw::result<jw::bytes> maps = os::read_file(cat({"/proc/", workers.empty() ? 0 : workers[0], "/maps"}));
-    return maps && contains(maps->view(), "libnvrtc-builtins") &&
-           !os::glob("/proc", cat({workers[0], "/fd/0"})).empty() &&
-           contains(must(os::read_file(cat({"/proc/", workers[0], "/cmdline"}))).view(), "--jitweld-worker");
-  });
-  const std::string program = cat({"/proc/", children_of(host).at(0), "/exe"});
+  const std::string program = cat({"/proc/", busy_worker(host), "/exe"});
   kill(host, SIGKILL);
   waitpid(host, nullptr, 0);
   wait_until([&program] { return !os::status_of(program).exists; });

@@ -107,7 +107,8 @@ ran run(const std::vector<std::string>& command, const std::string& folder) {
 }
 
 ran run_cli(std::vector<std::string> arguments, const std::string& folder) {
-  arguments.insert(arguments.begin(), required_path("JITWELD_TEST_CLI"));
+  // The vendor's compilers leak, and the command line has no suppressions for that.
+  arguments.insert(arguments.begin(), {"env", "LSAN_OPTIONS=detect_leaks=0", required_path("JITWELD_TEST_CLI")});
   return run(arguments, folder);
 }
 

@@ -43,3 +43,7 @@ extern "C" const char* __lsan_default_suppressions() {
   return "leak:libnvJitLink.so\nleak:libnvrtc.so\nleak:libnvptxcompiler_static\nleak:nvPTXCompiler\n"
          "leak:/proc/*/fd/\n";
 }
+
+// ThreadSanitizer sees the vendor's calls into libc, but not the atomic operations that order them.
+// NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming): ThreadSanitizer's name
+extern "C" const char* __tsan_default_suppressions() { return "race:libnvJitLink.so\nrace:/proc/*/fd/\n"; }

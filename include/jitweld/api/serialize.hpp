@@ -124,8 +124,8 @@ class library_writer {
     const source_options& source = code.source;
     format_ = stored_format::second;
     encode(out_, code.lowered);
-    out_.choice(source.standard.value_or(language_standard{})).flag(source.fast_math).flag(source.default_device);
-    out_.flag(source.standard_headers).number(source.bundles.size());
+    out_.number(source.standard ? static_cast<std::uint64_t>(*source.standard) : 0);
+    out_.flag(source.fast_math).flag(source.default_device).flag(source.standard_headers).number(source.bundles.size());
     for (const header_bundle& bundle : source.bundles) {
       const auto [known, is_new] = bundles_.try_emplace(&bundle.headers(), bundles_.size());
       out_.number(known->second);
@@ -152,7 +152,7 @@ inline std::vector<source_header> decode_headers(decoder& in) {
 inline void decode_details(decoder& in, input& code, std::vector<header_bundle>& bundles) {
   source_options& source = code.source;
   code.lowered = decode_names(in);
-  if (const auto standard = in.choice(language_standard::cpp23); standard != language_standard{})
+  if (const auto standard = in.choice(language_standard::cpp23); static_cast<int>(standard) != 0)
     source.standard = standard;
   source.fast_math = in.flag();
   source.default_device = in.flag();

@@ -56,10 +56,10 @@ struct job_names {
     for (const link_unit& unit : job.units) {
       if (unit.parsed && unit.parsed->unreadable.empty()) {
         add(unit.parsed->table);
-      } else if (unit.kind != code_kind::cubin) {
-        is_complete = false;
-      } else if (const result<symbol_table> table = read_cubin_symbols(unit.name, unit.content.view())) {
-        add(*table);
+      } else if (unit.kind == code_kind::cubin) {
+        const result<symbol_table> table = read_cubin_symbols(unit.name, unit.content.view());
+        if (table) add(*table);
+        is_complete &= static_cast<bool>(table);
       } else {
         is_complete = false;
       }
