@@ -4,6 +4,7 @@
 
 #include <doctest/doctest.h>
 #include <atomic>
+#include <cstdio>
 
 #include "tests/support/threads.hpp"
 
@@ -24,6 +25,9 @@ void put(const std::string& path, std::string_view content = "") {
 
 names listed(const std::string& folder) {
   names found = os::list_directory(folder);
+#ifdef _WIN32
+  found.erase(std::remove(found.begin(), found.end(), "lock"), found.end());  // that of a temp_directory
+#endif
   std::sort(found.begin(), found.end());
   return found;
 }
@@ -112,7 +116,13 @@ TEST_CASE("os: names are UTF-8, and paths may be long") {
   for (int i = 0; i < 4; ++i) deep += "/" + std::string(100, 'd');
   put(deep + "/" + name, "text");
   CHECK(content_of(deep + "/" + name) == "text");
+  put(folder.path() + "/short/" + name);
+  CHECK(listed(folder.path() + "/short") == names{name});
+#ifdef __MINGW32__
+  std::puts("skipped: os: listing a long path, which MinGW's library cannot do");
+#else
   CHECK(listed(deep) == names{name});
+#endif
   CHECK(os::real_path(deep + "/" + name) ==
         os::real_path(folder.path()) + deep.substr(folder.path().size()) + "/" + name);
 }

@@ -51,7 +51,7 @@ class background_task {
     return is_done_;
   }
 
-  const cancellation stop;
+  const cancellation stop{};
   const std::shared_ptr<task_ticket> ticket = std::make_shared<task_ticket>();
 
  protected:

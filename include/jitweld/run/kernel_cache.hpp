@@ -208,8 +208,8 @@ inline result<code_library> as_library(const result<code_library>& code) { retur
 // cancels its background work and waits for it. Destroy or clear it before the contexts that it has served.
 class kernel_cache {
  public:
-  explicit kernel_cache(const any_linker& linker, kernel_cache_options options = {})
-      : state_(std::make_unique<detail::kernel_cache_state>(linker, std::move(options))) {}
+  explicit kernel_cache(const any_linker& with, kernel_cache_options options = {})
+      : state_(std::make_unique<detail::kernel_cache_state>(with, std::move(options))) {}
 
   // The module for this key in the current context. On a miss it calls `make`, with no lock held, and links and loads
   // the code_library, the result<code_library> or the one input that it returns. A failure is not kept.

@@ -45,9 +45,13 @@ class temp_directory {
       if (!is_one(name)) continue;
       const std::string other = cat({parent, "/", name});
       if (!status_of(other).trusted) continue;
-      const folder_lock lock(other);
-      if (!lock.is_held()) continue;
-      remove_tree(other);
+      {
+        const folder_lock lock(other);
+        if (!lock.is_held()) continue;
+        remove_tree(other);
+      }
+      // On Windows the lock is a file in the folder, which is empty only now.
+      remove_file(other);
     }
   }
 

@@ -74,13 +74,13 @@ class include_scan {
     std::unordered_set<std::string> names;
     for (const included_file& file : files) {
       if (!file.is_sure || !is_marked(file)) continue;
-      const result<bytes> text = c_text(file.path, file.content);
+      const result<bytes> plain = c_text(file.path, file.content);
       const std::string path = place_of(file.path);
       const auto is_namesake = [&](const included_file& other) {
         return other.is_sure && other.spelling == file.spelling && place_of(other.path) != path;
       };
-      if (!text || any_of(files, is_namesake)) continue;
-      if (names.insert(path).second) headers.push_back({path, *text});
+      if (!plain || any_of(files, is_namesake)) continue;
+      if (names.insert(path).second) headers.push_back({path, *plain});
       if (names.insert(file.spelling).second) headers.push_back({file.spelling, cat({"#include \"", path, "\"\n"})});
     }
     return headers;
