@@ -3,16 +3,13 @@
 load("@jitweld_cuda//:defs.bzl", "CUDA_ROOT")
 load("@jitweld_test_deps//:defs.bzl", "DEPS_ROOT", "TOOLKITS")
 load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
+load("//tools:unity.bzl", "unity_source")
 
 WARNINGS = ["-Wall", "-Wextra", "-Werror"]
 
 def doctest(name, srcs, deps = [], copts = [], **more):
-    """Compiles `srcs` as one file, since most of the time for each would go to the library's headers."""
-    native.genrule(
-        name = name + "_unity",
-        outs = [name + "_unity.cpp"],
-        cmd = "printf '#include \"tests/%s\"\\n' {} >$@".format(" ".join([src for src in srcs if src.endswith(".cpp")])),
-    )
+    """A test program whose `srcs` are compiled as one file."""
+    unity_source(name = name + "_unity", srcs = srcs)
     cc_library(name = name + "_sources", textual_hdrs = srcs)
     cc_test(
         name = name,
