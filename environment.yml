@@ -20,5 +20,6 @@ dependencies:
   - libnvfatbin-dev
   - libnvjitlink-dev
   - libnvptxcompiler-dev
+  - jq
   - libhiredis
   - redis-server
