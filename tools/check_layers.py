@@ -33,7 +33,7 @@ LAYERS = [
     ),
     Layer("values", "api/*", "os"),
     Layer("store", "detail/store/*", "values record"),
-    Layer("readers", "detail/formats/* detail/ptx/* detail/symbols/* detail/lto/*", "values tables record job"),
+    Layer("readers", "detail/formats/* detail/cubin/* detail/ptx/* detail/symbols/* detail/lto/*", "values tables record job"),
     Layer("job", "policy/job.hpp", "values"),
     Layer("planner", "policy/planner.hpp policy/refusal.hpp policy/contracts.hpp", "job tables driver"),
     Layer("driver", "detail/toolkit/driver_api.hpp detail/toolkit/c_api.hpp", "os"),

@@ -46,21 +46,51 @@ inline constexpr std::uint64_t rela_size = 24;
 inline constexpr char class_64 = 2;
 inline constexpr char little_endian = 1;
 inline constexpr std::uint16_t type_relocatable = 1;
+inline constexpr std::uint16_t type_executable = 2;
 inline constexpr std::uint16_t machine_cuda = 190;
 
 enum class section_type : std::uint32_t {
   null = 0,
+  progbits = 1,
   symtab = 2,
   strtab = 3,
   rela = 4,
+  note = 7,
   nobits = 8,
   rel = 9,
   symtab_shndx = 18,
+  cuda_info = 0x70000000,
+  cuda_call_graph = 0x70000001,
   cuda_global = 0x70000007,
+  cuda_global_init = 0x70000008,
   cuda_local = 0x70000009,
   cuda_shared = 0x7000000A,
+  cuda_relocation_actions = 0x7000000B,
   cuda_reserved_shared = 0x70000015,
+  cuda_compatibility = 0x70000086,
+  // From sm_100 a cubin holds its code a second time, in a form called Mercury that the driver can finalise again.
+  mercury_code = 0x70000016,
+  mercury_user_constants = 0x7000007C,
+  mercury_address_constants = 0x7000007D,
+  mercury_rela = 0x70000082,
+  mercury_info = 0x70000083,
+  mercury_optimizer_constants = 0x70000084,
+  mercury_symtab = 0x70000085,
+  mercury_call_graph = 0x7000008A,
 };
+
+// In a section's sh_flags.
+inline constexpr std::uint64_t writable_flag = 0x1;
+inline constexpr std::uint64_t allocated_flag = 0x2;
+inline constexpr std::uint64_t executable_flag = 0x4;
+inline constexpr std::uint64_t info_link_flag = 0x40;  // sh_info is the index of a section
+inline constexpr std::uint64_t mercury_flag = 0x10000000;
+
+// The sh_info of code is the index of its function's symbol. Some targets have the register count above it.
+inline constexpr std::uint32_t code_symbol_mask = 0xFFFFFF;
+
+enum class segment_type : std::uint32_t { load = 1, program_headers = 6 };
+enum class segment_access : std::uint32_t { read = 4, read_execute = 5, read_write = 6 };
 
 // Section indexes in a symbol.
 inline constexpr std::uint16_t first_reserved_index = 0xFF00;

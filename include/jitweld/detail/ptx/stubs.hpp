@@ -16,8 +16,6 @@
 JITWELD_BEGIN
 namespace detail {
 
-// The linker keeps every kernel whose name holds a wanted one, so a stub's name holds no letter.
-inline constexpr std::string_view stub_prefix = "$0$";
 inline bool could_match_a_stub(std::string_view name) { return name.find_first_not_of("$0123456789") == npos; }
 
 // The directives after a kernel's parameters.

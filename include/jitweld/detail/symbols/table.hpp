@@ -63,6 +63,12 @@ inline void mark_used(const symbol_table& table, std::vector<bool>& marked) {
 
 constexpr bool is_code_symbol(symbol_kind kind) { return kind == symbol_kind::kernel || kind == symbol_kind::function; }
 
+// A stub is a kernel that jitweld adds to a piece, and that is not in the output. nvJitLink keeps every kernel whose
+// name holds a wanted one, so a stub's name holds no letter.
+inline constexpr std::string_view stub_prefix = "$0$";
+
+constexpr bool is_stub(std::string_view kernel) { return starts_with(kernel, stub_prefix); }
+
 inline constexpr std::string_view add_the_definition = "Add the input that defines it.";
 inline constexpr std::string_view make_them_agree = "Make the declarations agree, and rebuild both.";
 
