@@ -28,27 +28,22 @@ struct lto_group {
   std::uint64_t ptx_bytes = 0;  // of the unoptimised code that it reaches
 };
 
+// What the listings show of the global and constant variables of one name. Static ones can share it.
+struct variable_census {
+  std::size_t shared = 0;          // how many are reached by more than one group
+  std::set<std::size_t> reaching;  // the groups that reach any of them
+  bool is_literal = false;
+};
+
 struct lto_partition {
-  std::vector<lto_group> groups;  // none: one link
-  // Those that several groups reach, once for each instance. The optimiser must keep them as they are.
-  std::vector<std::string> shared_variables;
-  std::string obstacle;  // why there are no groups
+  std::vector<lto_group> groups;                     // none: one link
+  std::map<std::string, variable_census> variables;  // that some kernel reaches, by name without its number
+  std::string obstacle;                              // why there are no groups
 };
 
 // nvJitLink keeps the variables that the host can name. It optimises the others as if it saw all their users.
 inline bool is_function_static(const symbol& variable) {
   return starts_with(variable.name, "_ZZ") || starts_with(variable.name, "_ZGV");
-}
-
-// "own" of "own$4".
-inline std::string_view without_number(std::string_view name) {
-  const std::size_t last = name.find_last_not_of("0123456789");
-  return last != npos && name[last] == '$' ? name.substr(0, last) : name;
-}
-
-// In a listing: the read-only first value of a local aggregate, which the front end names after its function.
-inline bool is_initial_value(const symbol& variable) {
-  return starts_with(variable.name, "_Z") && without_number(variable.name) != variable.name;
 }
 
 class lto_grouper {
@@ -80,15 +75,23 @@ class lto_grouper {
     place home;
     std::size_t leader;  // the union-find parent among the kernels that must stay together
     lto_group reach;
-    std::set<place_key> variables = {};
+    std::set<place_key> variables = {};  // global and constant ones
   };
 
   lto_grouper(const symbol_graph& graph, const std::vector<listing_ptr>& listings)
       : graph_(graph), listings_(listings) {
-    graph.for_each([this](place /*here*/, const symbol& one) { ++mentions_[one.name]; });
+    graph.for_each([this](place here, const symbol_table::node& one) {
+      ++mentions_[one.name];
+      if (is_code_symbol(one.kind)) return;
+      for (const std::uint32_t used : one.uses) in_initialisers_.emplace(here.input, used);
+    });
   }
 
   const lto_definition& body_of(place where) const { return listings_[where.input]->definitions[where.index]; }
+
+  bool may_be_temporary(place where) const {
+    return is_unnamed(graph_.at(where)) && !body_of(where).is_read_only_literal;
+  }
 
   // These two return the obstacle, if there is one.
   std::string find_kernels(const std::vector<std::string>& wanted) {
@@ -124,10 +127,12 @@ class lto_grouper {
       if (!one.defined && !is_dynamic_shared(one) && !driver_supplies(one.name)) return because("is not defined");
       if (body_of(here).calls_indirectly) return because("calls through a pointer");
       if (body_of(here).is_pinned) return because("is an alias or is unified");
+      if (body_of(here).declares_state) return because("declares a variable in inline PTX");
+      if (may_be_temporary(here) && in_initialisers_.count({here.input, here.index}) != 0)
+        return "a variable refers to a temporary, which has no name to tell it by";
       root.reach.inputs.insert(here.input);
       if (is_code_symbol(one.kind)) root.reach.ptx_bytes += body_of(here).ptx_bytes;
-      if (one.defined && !is_code_symbol(one.kind) && !is_copyable(one) && !is_initial_value(one))
-        note_variable(number, here);
+      if (one.defined && is_device_variable(one.kind)) note_variable(number, here);
       for (const std::uint32_t used : one.uses) append(pending, definitions_for({here.input, used}));
     }
     return {};
@@ -144,13 +149,14 @@ class lto_grouper {
     const symbol& one = graph_.at(here);
     const bool is_static = one.binding == symbol_binding::local;
     const place first = is_static ? here : graph_.candidates_for(here).front();
-    if (is_function_static(one)) {
+    kernels_[number].variables.emplace(first.input, first.index);
+    if (body_of(here).is_read_only_literal) return;
+    if (is_function_static(one) || may_be_temporary(here)) {
       const std::size_t other = first_users_.try_emplace({first.input, first.index}, number).first->second;
       const auto [low, high] = std::minmax({leader_of(other), leader_of(number)});
       kernels_[high].leader = low;
       return;
     }
-    kernels_[number].variables.emplace(first.input, first.index);
     // nvJitLink numbers the namesakes of a static variable, by all the inputs that it is given.
     for (std::uint32_t input = 0; is_static && mentions_.at(one.name) > 1 && input < listings_.size(); ++input)
       kernels_[number].reach.inputs.insert(input);
@@ -194,30 +200,38 @@ class lto_grouper {
     }
     if (all_bytes < least_link_bytes) return {{}, {}, "its kernels are small"};
     if (made.groups.size() == 1) return {{}, {}, "its kernels share a static variable of a function"};
-    made.shared_variables = variables_across(made.groups);
+    made.variables = census_of(made.groups);
     return made;
   }
 
-  std::vector<std::string> variables_across(const std::vector<lto_group>& groups) const {
-    std::unordered_map<std::string_view, const lto_group*> group_of;
-    for (const lto_group& group : groups) {
-      for (const std::string& name : group.kernels) group_of.emplace(name, &group);
+  std::map<std::string, variable_census> census_of(const std::vector<lto_group>& groups) const {
+    std::unordered_map<std::string_view, std::size_t> group_of;
+    for (std::size_t i = 0; i < groups.size(); ++i) {
+      for (const std::string& name : groups[i].kernels) group_of.emplace(name, i);
     }
-    std::map<place_key, std::set<const lto_group*>> users;
+    std::map<place_key, std::set<std::size_t>> users;
     for (const kernel& one : kernels_) {
       for (const place_key& variable : one.variables) users[variable].insert(group_of.at(one.reach.kernels[0]));
     }
-    std::vector<std::string> names;
-    for (const auto& [where, reaching] : users)
-      add_if(names, reaching.size() > 1, graph_.at({where.first, where.second}).name);
-    return names;
+    std::map<std::string, variable_census> census;
+    for (const auto& [key, reaching] : users) {
+      const place where{key.first, key.second};
+      const auto [entry, is_new] = census.try_emplace(std::string(without_number(graph_.at(where).name)));
+      variable_census& namesakes = entry->second;
+      const bool is_literal = body_of(where).is_read_only_literal;
+      namesakes.is_literal = is_literal && (is_new || namesakes.is_literal);
+      namesakes.shared += reaching.size() > 1 && !is_literal ? 1U : 0U;
+      namesakes.reaching.insert(reaching.begin(), reaching.end());
+    }
+    return census;
   }
 
   const symbol_graph& graph_;
   const std::vector<listing_ptr>& listings_;
   std::unordered_map<std::string_view, unsigned> mentions_;  // the inputs that have each name
   std::vector<kernel> kernels_;
-  std::map<place_key, std::size_t> first_users_;  // of each function's static variable
+  std::set<place_key> in_initialisers_;
+  std::map<place_key, std::size_t> first_users_;  // of each function's static variable, and of each temporary
 };
 
 }  // namespace detail

@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "jitweld/detail/lto/literals.hpp"
 #include "jitweld/detail/lto/unread_results.hpp"
 #include "jitweld/detail/ptx/cut.hpp"
 #include "jitweld/detail/ptx/lexer.hpp"
@@ -26,6 +27,8 @@ struct lto_definition {
   std::uint64_t ptx_bytes = 0;
   bool is_pinned = false;
   bool calls_indirectly = false;
+  bool declares_state = false;  // inline PTX in it has a global or constant variable, which is no symbol
+  bool is_read_only_literal = false;
 };
 
 struct lto_listing {
@@ -37,17 +40,11 @@ struct lto_listing {
 
 using listing_ptr = std::shared_ptr<const lto_listing>;
 
-// No code can tell two copies of it apart: it is read-only and unnamed, or each kernel has its own anyway.
-inline bool is_copyable(const symbol& variable) {
-  const bool is_table = starts_with(variable.name, "__cudart_") || starts_with(variable.name, "__const_");
-  return variable.kind == symbol_kind::shared || is_literal(variable) ||
-         (variable.binding == symbol_binding::local && is_table);
-}
-
 // A digest covers the static functions and literals that a definition uses, and not their names.
 class definition_digests {
  public:
-  explicit definition_digests(const ptx_module& source) : source_(source), states_(source.table.symbols.size()) {
+  definition_digests(const ptx_module& source, const std::vector<bool>& literals)
+      : source_(source), literals_(literals), states_(source.table.symbols.size()) {
     for (const ptx_item& item : source.items) {
       if (item.defines) states_[item.symbol].text = item.text;
     }
@@ -62,8 +59,7 @@ class definition_digests {
     for (const std::uint32_t used : one.uses) {
       const symbol& other = source_.table.symbols[used];
       if (other.binding != symbol_binding::local) continue;
-      const bool is_stateless =
-          other.kind == symbol_kind::function || (is_copyable(other) && other.kind != symbol_kind::shared);
+      const bool is_stateless = other.kind == symbol_kind::function || literals_[used];
       const std::optional<std::uint64_t> digest = is_stateless ? of(used, depth + 1) : std::nullopt;
       if (!digest) return std::nullopt;
       stand_ins.emplace(other.name, *digest);
@@ -91,6 +87,7 @@ class definition_digests {
   }
 
   const ptx_module& source_;
+  const std::vector<bool>& literals_;
   std::vector<state> states_;
 };
 
@@ -98,13 +95,18 @@ inline lto_listing listing_of(const ptx_module& source, const bytes& ltoir) {
   lto_listing made{source.table, std::vector<lto_definition>(source.table.symbols.size()), !source.files.empty(),
                    cat({ltoir.size(), " ", hex(hash(ltoir.view())), hex(hash(ltoir.view(), 1))})};
   mark_unread_results(source.items, made.table);
-  definition_digests digests(source);
+  const std::vector<bool> literals = find_read_only_literals(source);
+  definition_digests digests(source, literals);
   for (const ptx_item& item : source.items) {
     if (!item.defines) continue;
     const bool is_weak = source.table.symbols[item.symbol].binding == symbol_binding::weak;
     const ptx_traits& traits = source.traits[item.symbol];
-    made.definitions[item.symbol] = {is_weak ? digests.of(item.symbol) : std::nullopt, item.text.size(), traits.pinned,
-                                     traits.calls_indirectly};
+    made.definitions[item.symbol] = {is_weak ? digests.of(item.symbol) : std::nullopt,
+                                     item.text.size(),
+                                     traits.pinned,
+                                     traits.calls_indirectly,
+                                     traits.declares_state,
+                                     literals[item.symbol]};
   }
   return made;
 }
@@ -119,6 +121,7 @@ inline void encode(encoder& out, const lto_listing& listing) {
     for (const std::uint32_t used : one.uses) out.number(used);
     const lto_definition& body = listing.definitions[i];
     out.number(body.digest.value_or(0)).number(body.ptx_bytes).flag(body.is_pinned).flag(body.calls_indirectly);
+    out.flag(body.declares_state).flag(body.is_read_only_literal);
   }
 }
 
@@ -139,7 +142,7 @@ inline void decode(decoder& in, lto_listing& listing) {
       one.uses.push_back(static_cast<std::uint32_t>(in.number(count - 1)));
     const std::uint64_t digest = in.number();
     listing.definitions.push_back(
-        {digest == 0 ? std::nullopt : std::optional(digest), in.number(), in.flag(), in.flag()});
+        {digest == 0 ? std::nullopt : std::optional(digest), in.number(), in.flag(), in.flag(), in.flag(), in.flag()});
   }
 }
 

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <set>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -14,7 +15,8 @@
 #include <utility>
 #include <vector>
 
-#include "jitweld/detail/lto/groups.hpp"
+#include "jitweld/detail/lto/variables.hpp"
+#include "jitweld/detail/ptx/dynamic_shared.hpp"
 #include "jitweld/detail/ptx/edit.hpp"
 #include "jitweld/detail/ptx/types.hpp"
 
@@ -27,51 +29,53 @@ class lto_merger {
   static result<std::string> merge(const lto_partition& parts, const ptx_module& variables,
                                    const std::vector<const ptx_module*>& outputs) {
     lto_merger merger;
-    if (auto kept = merger.keep(variables, parts.shared_variables); !kept) return kept.error();
+    const variable_ledger ledger(parts, variables);
+    if (auto kept = merger.keep(variables); !kept) return kept.error();
+    if (auto kept = ledger.check_shared_variables_are_kept(); !kept) return kept.error();
+    if (auto aligned = check_dynamic_arrays(outputs); !aligned) return aligned.error();
     for (std::size_t i = 0; i < outputs.size(); ++i) {
-      if (!outputs[i]->indivisible.empty()) return obstacle(outputs[i]->indivisible);
+      if (!outputs[i]->indivisible.empty()) return lto_obstacle(outputs[i]->indivisible);
       merger.taken_.insert(parts.groups[i].kernels.begin(), parts.groups[i].kernels.end());
       for (const symbol& one : outputs[i]->table.symbols) {
         if (!one.defined) merger.taken_.insert(one.name);
       }
     }
     for (std::size_t i = 0; i < outputs.size(); ++i) {
-      if (auto added = merger.add(parts.groups[i], *outputs[i]); !added) return added.error();
+      const std::vector<bool> live = merger.live_symbols(parts.groups[i], *outputs[i]);
+      if (auto known = ledger.check_group(i, *outputs[i], live); !known) return known.error();
+      if (auto added = merger.add(parts.groups[i], *outputs[i], live); !added) return added.error();
     }
     return merger.variables_text(variables) + merger.code_;
   }
 
  private:
   struct kept_variable {
-    const symbol_table::node* symbol;
     std::uint64_t alignment;  // the most that any group assumes: the optimiser raises it to use wider loads
   };
-
-  static error obstacle(std::string why) { return {error_kind::link_failed, std::move(why)}; }
-  static error obstacle(const std::string& name, std::string_view why) {
-    return obstacle(cat({quoted_symbol(name), " ", why}));
-  }
 
   static std::uint64_t alignment_of(const ptx_item& item) {
     return ptx_number(ptx_lexer(after(item.declaration, ".align")).next());
   }
 
-  result<void> keep(const ptx_module& variables, const std::vector<std::string>& shared) {
-    if (!variables.indivisible.empty()) return obstacle(variables.indivisible);
-    std::unordered_map<std::string_view, int> instances;
+  // The merge changes the order of their declarations.
+  static result<void> check_dynamic_arrays(const std::vector<const ptx_module*>& outputs) {
+    std::set<std::uint64_t> alignments;
+    for (const ptx_module* output : outputs) add_dynamic_alignments(*output, alignments);
+    const bool has_aliases = alignments.size() > 1 &&
+                             any_of(outputs, [](const ptx_module* output) { return aliases_dynamic_arrays(*output); });
+    return has_aliases ? lto_obstacle(std::string(dynamic_arrays_obstacle)) : result<void>();
+  }
+
+  result<void> keep(const ptx_module& variables) {
+    if (!variables.indivisible.empty()) return lto_obstacle(variables.indivisible);
     for (const ptx_item& item : variables.items) {
       const symbol_table::node& one = variables.table.symbols[item.symbol];
       if (!one.defined && !one.used) continue;
       if (!one.defined || is_code_symbol(one.kind) || is_function_static(one))
-        return obstacle(one.name, "has its address in an initialiser");
+        return lto_obstacle(one.name, "has its address in an initialiser");
       taken_.insert(one.name);
       if (is_copyable(one) || !item.defines) continue;
-      kept_.emplace(one.name, kept_variable{&one, alignment_of(item)});
-      ++instances[without_number(one.name)];
-    }
-    for (const std::string& name : shared) {
-      if (--instances[without_number(name)] < 0)
-        return obstacle(name, "is a variable that nvJitLink may optimise away");
+      kept_.emplace(one.name, kept_variable{alignment_of(item)});
     }
     return {};
   }
@@ -108,8 +112,7 @@ class lto_merger {
     return live;
   }
 
-  result<void> add(const lto_group& group, const ptx_module& output) {
-    const std::vector<bool> live = live_symbols(group, output);
+  result<void> add(const lto_group& group, const ptx_module& output, const std::vector<bool>& live) {
     // The suffix does not change with an edit, so neither do the keys of the pieces.
     const std::string suffix = cat({"$", hash(group.kernels[0]) % 1000000});
     std::unordered_map<std::string_view, std::string> renamed;
@@ -124,8 +127,6 @@ class lto_merger {
       const symbol_table::node& one = output.table.symbols[item.symbol];
       if (!live[item.symbol]) continue;
       if (kept_variable* kept = kept_as(one)) {
-        if (one.kind != kept->symbol->kind || one.size != kept->symbol->size)
-          return obstacle(one.name, "differs between the groups");
         kept->alignment = std::max(kept->alignment, alignment_of(item));
       } else if (one.defined) {
         append_renamed(item.text, renamed);
@@ -137,11 +138,11 @@ class lto_merger {
   }
 
   result<void> declare(const symbol& one, const ptx_item& item) {
-    if (!is_dynamic_shared(one) && !driver_supplies(one.name)) return obstacle(one.name, "is not defined");
+    if (!is_dynamic_shared(one) && !driver_supplies(one.name)) return lto_obstacle(one.name, "is not defined");
     const std::string line = on_one_line(item.text);
     const auto [known, is_new] = declarations_.emplace(one.name, line);
     if (is_new) code_.append(item.text) += '\n';
-    return known->second == line ? result<void>() : obstacle(one.name, "differs between the groups");
+    return known->second == line ? result<void>() : lto_obstacle(one.name, "differs between the groups");
   }
 
   void append_renamed(std::string_view text, const std::unordered_map<std::string_view, std::string>& renamed) {
