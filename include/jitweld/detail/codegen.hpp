@@ -136,6 +136,14 @@ inline std::optional<code_kind> whole_program_form(const link_context& context, 
   return may_skip_routes ? std::optional(code_kind::cubin) : std::nullopt;
 }
 
+// ptxas then ignores its flag --entry.
+inline bool is_for_debugger(const link_job& job) {
+  const auto names_debug = [](std::string_view line) {
+    return starts_with(line, ".target") && has_word(line, "debug");
+  };
+  return job.options.debug || any_of(job.units[0].parsed->preamble, names_debug);
+}
+
 // Settles the job's option codegen, now that its PTX is parsed. Returns the note for the plan; empty if there was no
 // choice.
 inline std::string settle_codegen(const route& chosen, link_job& job) {
@@ -152,8 +160,11 @@ inline std::string settle_codegen(const route& chosen, link_job& job) {
   }
   if (job.options.codegen == codegen_mode::automatic && chosen.has_linker()) {
     if (const std::string why = why_not_self_contained(*unit.parsed); !why.empty()) return relocatable("as " + why);
-    if (!job.options.kernels.empty()) return relocatable("as only a linker can leave out its other kernels");
+    if (!job.options.kernels.empty() && is_for_debugger(job))
+      return relocatable("as only a linker can leave kernels out of code for the debugger");
   }
+  // These are still set if the module could not be pruned.
+  if (!job.options.kernels.empty()) job.options.ptxas_flags.push_back("--entry=" + join(job.options.kernels, ","));
   return unit.name + ": whole-program code";
 }
 

@@ -16,6 +16,17 @@ namespace detail {
 
 using library_test = function_ref<bool(const external_names&)>;
 
+// An error is one of verify. A failure of the backend is an outcome.
+inline result<link_outcome> link_and_verify(const link_context& context, const route& chosen, program& linked) {
+  const std::variant<link_output, link_failure> output = final_link(context, chosen, linked);
+  if (const auto* failure = std::get_if<link_failure>(&output))
+    return link_outcome{{}, {failure->undefined, {}}, failure->cause};
+  result<verified_link> made = verify(chosen, linked, *std::get_if<link_output>(&output));
+  if (!made) return made.error();
+  append(made->left_to_driver, linked.unused_imports);
+  return link_outcome{std::move(made->product), {{}, std::move(made->left_to_driver)}};
+}
+
 // The stages behind the cache. run_lto, split_ptx and compile_pieces run within final_link, where they are needed.
 inline result<link_outcome> run_stages(const link_context& context, const route& chosen, library_test needs_library) {
   end_stage(context.config.record, link_step::look_up);
@@ -25,12 +36,14 @@ inline result<link_outcome> run_stages(const link_context& context, const route&
     return link_outcome{{}, linked->external, linked->undefined};
   if (context.is_dry_run) return link_outcome{link_product{{}, {}, {}, {}, {}, {}, linked->notes(chosen)}, {}};
 
-  const std::variant<link_output, link_failure> output = final_link(context, chosen, *linked);
-  if (const auto* failure = std::get_if<link_failure>(&output))
-    return link_outcome{{}, {failure->undefined, {}}, failure->cause};
-  result<verified_link> made = verify(chosen, *linked, *std::get_if<link_output>(&output));
-  if (!made) return made.error();
-  return link_outcome{std::move(made->product), {{}, std::move(made->left_to_driver)}};
+  result<link_outcome> outcome = link_and_verify(context, chosen, *linked);
+  const bool took_shortcut =
+      !outcome && (!linked->lto.groups.empty() || !chosen.backend->describe(linked->job).empty());
+  if (!took_shortcut || outcome.error().kind() != error_kind::link_failed) return outcome;
+  remark(context.config.record, remark_kind::fallback,
+         {"it was linked the plain way after all, as ", outcome.error().message()});
+  linked->give_up_shortcuts();
+  return link_and_verify(context, chosen, *linked);
 }
 
 // A failure is kept only as the names that lead to a runtime library. If none has them now, only a new run gives the

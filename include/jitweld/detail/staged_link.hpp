@@ -1,16 +1,16 @@
-// The work of a staged backend: split, compile, link, and check the result against the pieces.
+// The work of a staged backend on relocatable code: split, compile, link, and check the result against the pieces.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
 #include "jitweld/detail/parsed_units.hpp"
 #include "jitweld/detail/stages/compile_pieces.hpp"
+#include "jitweld/detail/stages/split_ptx.hpp"
 #include "jitweld/detail/symbols/inlined_names.hpp"
 #include "jitweld/detail/symbols/link_check.hpp"
 
@@ -19,21 +19,8 @@ namespace detail {
 
 using cubin_linker = function_ref<result<link_output>(const link_job&)>;
 
-// Nothing in a piece records the offsets that it was compiled with, and the linker does not check them.
-inline result<void> check_constant_layout(const linked_cubin& linked, const link_unit& source) {
-  std::unordered_map<std::string_view, std::uint64_t> offsets;
-  for (const bank_constant& one : constants_of(linked)) offsets.emplace(one.symbol->name, one.offset);
-  for (const constant_place& assumed : constant_layout(*source.parsed)) {
-    if (const auto found = offsets.find(assumed.name); found != offsets.end() && found->second == assumed.offset)
-      continue;
-    return fail(error_kind::link_failed,
-                {"the linker did not put the constant '", assumed.name, "' at offset ", assumed.offset});
-  }
-  return {};
-}
-
 // The pieces tell more than the PTX that they came from: their shared memory, and their line tables.
-inline result<bytes> checked_against_pieces(const bytes& code, const link_job& given, const link_job& cubins) {
+inline result<bytes> checked_against_pieces(const bytes& code, const link_job& cubins) {
   const result<linked_cubin> linked = read_linked_cubin({}, code.view());
   if (!linked) return code;  // the link's own check reports it
   std::vector<symbol_table> tables(cubins.units.size());
@@ -47,58 +34,72 @@ inline result<bytes> checked_against_pieces(const bytes& code, const link_job& g
     inputs.push_back({unit.name, &tables[i]});
   }
   if (auto right = link_check::run(*linked, inputs); !right) return right.error();
-  if (auto right = is_whole_program(given) ? check_constant_layout(*linked, given.units[0]) : result<void>(); !right)
-    return right.error();
   return with_inlined_names_mended(code, linked->file, cubins.units);
 }
 
-inline result<link_output> link_pieces(const link_job& job, const partition& parts, compiled_pieces compiled,
-                                       cubin_linker link) {
-  if (is_cancelled(job.options.cancel)) return cancelled_error();
-  if (is_whole_program(job) && !compiled.has_parts) {
-    compiled.logs.code = compiled.units[0].content;
-    return std::move(compiled.logs);
+// A batch's warnings have its own line numbers, so they are told by its units alone.
+inline result<void> check_batches(const partition& parts, const std::vector<link_output>& outputs) {
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    if (parts.pieces[i].is_batch() && !outputs[i].warnings.empty())
+      return fail(error_kind::compile_failed, {"a batch of its inputs drew a warning"});
   }
-  link_job cubins{job.config, job.options, job.target, job.lto, std::move(compiled.units)};
+  return {};
+}
+
+inline result<link_output> compile_and_link(const link_job& job, const partition& parts, const erased_compiler& erased,
+                                            cubin_linker link) {
+  const piece_compiler compiler(job, erased);
+  const result<std::vector<link_output>> outputs = compile_pieces(job, parts.pieces, compiler);
+  if (!outputs) return outputs.error();
+  if (auto quiet = check_batches(parts, *outputs); !quiet) return quiet.error();
+  if (is_cancelled(job.options.cancel)) return cancelled_error();
+
+  // The linker gets the units in the caller's order.
+  link_job cubins{job.config, job.options, job.target, job.lto, {}, job.may_cut};
   if (cubins.options.kernels.empty()) cubins.options.kernels = parts.real_kernels;
-  const result<link_output> output = link(cubins);
-  if (!output) return output.error();
-  const result<bytes> code = checked_against_pieces(output->code, job, cubins);
+  link_output all;
+  std::size_t next = 0;
+  for (std::size_t position = 0; position < job.units.size(); ++position) {
+    if (job.units[position].kind != code_kind::ptx) cubins.units.push_back(job.units[position]);
+    for (; next < parts.pieces.size() && parts.pieces[next].units[0] == position; ++next) {
+      cubins.units.push_back({compiler.name_of(parts.pieces[next]), code_kind::cubin, (*outputs)[next].code, nullptr});
+      append_logs(all, (*outputs)[next]);
+    }
+  }
+  const result<link_output> linked = link(cubins);
+  if (!linked) return linked.error();
+  const result<bytes> code = checked_against_pieces(linked->code, cubins);
   if (!code) return code.error();
-  compiled.logs.code = *code;
-  append_logs(compiled.logs, *output);
-  return std::move(compiled.logs);
+  all.code = *code;
+  append_logs(all, *linked);
+  return all;
 }
 
 inline bool has_stub(const bytes& code) {
   const result<linked_cubin> linked = read_linked_cubin({}, code.view());
-  return linked && any_of(linked->kernels, [](const kernel_info& one) { return starts_with(one.name, stub_prefix); });
+  return linked && any_of(linked->kernels, [](const kernel_info& one) { return is_stub(one.name); });
 }
 
+// Only the plain way, with each unit compiled as it is, can say that the inputs are faulty.
 inline result<link_output> link_staged(const link_job& given, split_abilities tools, const erased_compiler& compiler,
                                        cubin_linker link) {
-  const result<link_job> job = with_parsed_units(given);
+  result<link_job> job = with_parsed_units(given);
   if (!job) return job.error();
   const partition parts = ptx_splitter::split(*job, tools);
   end_stage(job->config.record, link_step::split_ptx);
-  result<compiled_pieces> compiled = compile_pieces(*job, parts.pieces, compiler);
-  if (!compiled) return compiled.error();
-  end_stage(job->config.record, link_step::compile_pieces);
-  result<link_output> output = link_pieces(*job, parts, std::move(*compiled), link);
+  result<link_output> output = compile_and_link(*job, parts, compiler, link);
   // The linker removes nothing where that would lose constants.
   if (output && !parts.real_kernels.empty() && has_stub(output->code)) {
     tools.drops_kernels = false;
     return link_staged(*job, tools, compiler, link);
   }
-  if (output || !is_whole_program(*job) || output.error().kind() == error_kind::cancelled) return output;
-
-  // A whole program needs no link, so only the compiler can say that it is faulty.
-  const link_unit& unit = job->units[0];
-  result<link_output> whole = piece_compiler(*job, compiler).compile({{0}});
-  if (whole)
-    whole->warnings.push_back(
-        warning(unit.name, {"it was compiled whole, as its pieces did not link: ", output.error().message()}));
-  return whole;
+  const bool took_shortcut = any_of(parts.pieces, [](const piece& one) { return one.write || one.uses_threads; });
+  if (output || !took_shortcut || !may_go_plain(*job, output.error())) return output;
+  const error cause = output.error();
+  job->may_cut = false;
+  output = link_staged(*job, tools, compiler, link);
+  if (output) note_plain_way(*job, cause);
+  return output;
 }
 
 inline std::vector<std::string> describe_staged(const link_job& given, split_abilities tools) {

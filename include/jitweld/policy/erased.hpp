@@ -26,6 +26,7 @@ class erased_backend {
   virtual verdict serve(const environment& env, const needs& link) const = 0;
   virtual result<link_output> link(const link_job& job) const = 0;
   virtual bool makes_whole_programs() const { return false; }
+  virtual bool takes_flags_of_units() const { return false; }
   virtual void detect(const toolchain& /*tools*/, environment& /*env*/) const {}
   virtual std::string identity(const linker_config& /*config*/) const { return {}; }
   virtual std::vector<std::string> describe(const link_job& /*job*/) const { return {}; }
@@ -37,6 +38,9 @@ class erased_backend {
 
 template <class T>
 using shortcut_member = std::enable_if_t<T::is_shortcut>;
+
+template <class T>
+using unit_flags_member = std::enable_if_t<T::takes_flags_of_units>;
 
 template <class Backend>
 class backend_model final : public erased_backend {
@@ -52,6 +56,7 @@ class backend_model final : public erased_backend {
     return backend_.link(job);
   }
   bool makes_whole_programs() const override { return links_whole_programs<Backend>; }
+  bool takes_flags_of_units() const override { return has<unit_flags_member, Backend>; }
   void detect(const toolchain& tools, environment& env) const override { detect_with(backend_, tools, env); }
   std::string identity(const linker_config& config) const override { return identity_of(backend_, config); }
   std::vector<std::string> describe(const link_job& job) const override { return notes_of(backend_, job); }

@@ -21,6 +21,7 @@ struct link_unit {
   code_kind kind = code_kind::ptx;
   bytes content;                                     // PTX is ASCII, and a NUL follows it
   std::shared_ptr<const detail::ptx_module> parsed;  // private to jitweld; it is ignored once `content` is changed
+  std::vector<std::string> ptxas_flags = {};  // of PTX that came from source: those that NVRTC would give its own ptxas
 };
 
 struct link_job {
@@ -29,6 +30,7 @@ struct link_job {
   arch target;
   bool lto = false;
   std::vector<link_unit> units;  // in the caller's order
+  bool may_cut = true;           // false: each unit is to be compiled as it is, on one thread
 };
 
 struct compile_job {

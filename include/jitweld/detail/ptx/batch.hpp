@@ -24,8 +24,10 @@ inline constexpr std::size_t fewest_batched_modules = 64;
 
 class ptx_batcher {
  public:
-  // `modules` is null where an input is not PTX. Each batch lists two or more positions, in order.
-  static std::vector<std::vector<std::size_t>> batch(const std::vector<const ptx_module*>& modules) {
+  // `modules` is null where an input is not PTX, and `flags` has the flags of each for ptxas. Each batch lists two or
+  // more positions, in order.
+  static std::vector<std::vector<std::size_t>> batch(const std::vector<const ptx_module*>& modules,
+                                                     const std::vector<std::string>& flags) {
     if (modules.size() < fewest_batched_modules) return {};
     ptx_batcher batcher(modules);
     std::vector<std::size_t> tiny;
@@ -33,7 +35,7 @@ class ptx_batcher {
       if (modules[i] != nullptr && batcher.can_batch(*modules[i])) tiny.push_back(i);
     }
     if (tiny.size() < fewest_batched_modules) return {};
-    for (const std::size_t position : tiny) batcher.add(position, *modules[position]);
+    for (const std::size_t position : tiny) batcher.add(position, *modules[position], flags[position]);
     std::vector<std::vector<std::size_t>> batches;
     for (draft& one : batcher.drafts_) {
       if (one.members.size() > 1) batches.push_back(std::move(one.members));
@@ -100,9 +102,9 @@ class ptx_batcher {
   }
 
   // Into the first of a few open batches that it fits, so that modules which call their neighbours are batched too.
-  void add(std::size_t position, const ptx_module& source) {
+  void add(std::size_t position, const ptx_module& source, const std::string& flags) {
     constexpr std::size_t most_open = 4;
-    std::vector<std::size_t>& open = open_[class_of(source)];
+    std::vector<std::size_t>& open = open_[flags + class_of(source)];
     auto chosen =
         std::find_if(open.begin(), open.end(), [&](std::size_t one) { return !clashes(drafts_[one], source); });
     if (chosen == open.end()) {

@@ -1,4 +1,4 @@
-// The result of cutting a PTX module: what each piece defines, copies and only declares.
+// The result of cutting a PTX module for relocatable code: what each piece defines, copies and only declares.
 #pragma once
 
 #include <algorithm>
@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "jitweld/detail/ptx/module.hpp"
+#include "jitweld/detail/support/hash.hpp"
 
 JITWELD_BEGIN
 namespace detail {
@@ -19,16 +20,15 @@ inline constexpr std::size_t piece_bytes = std::size_t{24} << 10;
 // The time that ptxas is expected to take, in instructions. One takes about 0.08 ms, and starting ptxas about 150.
 using compile_cost = std::uint64_t;
 inline constexpr std::size_t bytes_per_instruction = 35;
+inline constexpr std::size_t data_bytes_per_instruction = 300;
 
 // All that a cut depends on besides its module.
 struct cut_rules {
-  bool whole_program = false;
   bool may_add_kernels = false;              // the final link can drop them
   std::vector<std::uint32_t> kept_static{};  // the variables whose names another input may have too
 
   bool operator==(const cut_rules& other) const {
-    return whole_program == other.whole_program && may_add_kernels == other.may_add_kernels &&
-           kept_static == other.kept_static;
+    return may_add_kernels == other.may_add_kernels && kept_static == other.kept_static;
   }
 };
 
@@ -68,32 +68,34 @@ inline bool is_literal(const symbol& one) {
          });
 }
 
-// The definitions of the constants, in the order in which ptxas lays out a whole program: the static ones come last.
-inline std::vector<const ptx_item*> constants_in_order(const ptx_module& source) {
-  std::vector<const ptx_item*> constants;
-  for (const ptx_item& item : source.items) {
-    if (item.defines && source.table.symbols[item.symbol].kind == symbol_kind::constant) constants.push_back(&item);
-  }
-  std::stable_partition(constants.begin(), constants.end(), [&source](const ptx_item* item) {
-    return source.table.symbols[item->symbol].binding != symbol_binding::local;
-  });
-  return constants;
-}
-
 // For each symbol. Every statement ends in a semicolon; an initialiser only has to be read.
 inline std::vector<compile_cost> compile_costs(const ptx_module& source) {
   constexpr compile_cost per_kernel = 40;
-  constexpr std::size_t data_per_instruction = 300;
   std::vector<compile_cost> costs(source.table.symbols.size());
   for (const ptx_item& item : source.items) {
     if (!item.defines) continue;
     const symbol_kind kind = source.table.symbols[item.symbol].kind;
     costs[item.symbol] += is_code_symbol(kind)
                               ? static_cast<compile_cost>(std::count(item.text.begin(), item.text.end(), ';'))
-                              : item.text.size() / data_per_instruction;
+                              : item.text.size() / data_bytes_per_instruction;
     if (kind == symbol_kind::kernel) costs[item.symbol] += per_kernel;
   }
   return costs;
+}
+
+// What a batch of small kernels should cost. It is a power of two, so that few edits change it. Sixteen cores get two
+// batches or more each.
+constexpr compile_cost batch_cost_for(compile_cost total) {
+  compile_cost cost = 256;
+  while (cost < 2048 && cost * 64 <= total) cost *= 2;
+  return cost;
+}
+
+// Whether a batch ends after this kernel. That is decided by its name, weighted by its cost, so that an edit moves few
+// of the other cuts.
+inline bool ends_batch(std::string_view kernel, compile_cost kernel_cost, compile_cost batch_cost,
+                       compile_cost target) {
+  return batch_cost >= 2 * target || hash(kernel) % target < kernel_cost;
 }
 
 }  // namespace detail

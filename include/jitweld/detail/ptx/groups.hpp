@@ -36,12 +36,8 @@ class ptx_groups {
       groups_[i] = i;
       kernels_[i] = symbols_[i].defined && is(i, symbol_kind::kernel);
     }
-    if (rules.whole_program) {
-      choose_whole_program_copies();
-    } else {
-      find_shared_users();
-      if (!bind_indirect_calls()) choose_copies(costs, bind_helper_users());
-    }
+    find_shared_users();
+    if (!bind_indirect_calls()) choose_copies(costs, bind_helper_users());
     bind_references();
   }
 
@@ -79,13 +75,6 @@ class ptx_groups {
     flood(uses_shared_, [&users](std::uint32_t i) -> const std::vector<std::uint32_t>& { return users[i]; });
   }
 
-  // ptxas gives each kernel of a whole program its own copy of its callees, and its own layout of shared memory.
-  void choose_whole_program_copies() {
-    for (std::uint32_t i = 0; i < count(); ++i)
-      copied_[i] =
-          symbols_[i].defined && (is(i, symbol_kind::shared) || (is(i, symbol_kind::function) && !calls_.recurses[i]));
-  }
-
   // Relocatable code compiles a function once, so a copy is added work, and may be only a few times a kernel's own.
   void choose_copies(std::vector<compile_cost> costs, const std::vector<bool>& anchored) {
     compile_cost of_kernels = 0;
@@ -113,7 +102,7 @@ class ptx_groups {
   std::string_view why_variable_bound(std::uint32_t user, std::uint32_t used) const {
     const symbol_binding binding = symbols_[used].binding;
     if (binding == symbol_binding::common) return "it is common";
-    if (!is_code_symbol(symbols_[user].kind) && (rules_.whole_program || binding == symbol_binding::local))
+    if (!is_code_symbol(symbols_[user].kind) && binding == symbol_binding::local)
       return "an initialiser holds its address";
     const bool is_kept = std::binary_search(rules_.kept_static.begin(), rules_.kept_static.end(), used);
     return is_kept ? "it is static, and another input may have a symbol of its name" : "";

@@ -34,6 +34,7 @@ struct ptx_traits {
   helper_set helpers;
   unsigned conditional_branches = 0;
   bool calls_indirectly = false;
+  bool has_several_results = false;  // ptxas then compiles the whole module without its ABI
   bool declares_shared = false;
   bool declares_state = false;  // a global or constant variable inside its body
   bool pinned = false;          // cannot be declared .extern elsewhere: an alias, a unified variable, one of a list

@@ -73,7 +73,7 @@ class ptx_parser {
     } while (tokens_.accept(","));
     if (directive == ".version") tokens_.next();
     if (directive == ".pragma" && tokens_.next() != ";") return false;
-    if (!module_.items.empty() && directive != ".pragma") state_.keep_whole("it changes its target half-way");
+    if (!module_.items.empty()) state_.keep_whole("it changes its target or a pragma half-way");
     module_.preamble.push_back(since(statement_start_));
     return true;
   }
@@ -157,6 +157,7 @@ class ptx_parser {
     if (traits.pinned && !skip_parentheses(tokens_)) return false;
     ptx_parameters parameters;
     if (!read_parameters(tokens_, parameters)) return false;
+    traits.has_several_results = parameters.names.size() > 1;
     if (parameters.letters.empty()) parameters.letters = "v";
     const std::string_view name = tokens_.next();
     if (!is_ptx_name(name) || !read_parameters(tokens_, parameters)) return false;

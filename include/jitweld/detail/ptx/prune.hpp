@@ -11,6 +11,19 @@
 JITWELD_BEGIN
 namespace detail {
 
+// The module with neither a definition nor a declaration of these symbols.
+inline ptx_module without_symbols(const ptx_module& source, const std::vector<bool>& is_gone) {
+  std::vector<text_edit> edits;
+  for (const ptx_item& item : source.items) {
+    if (is_gone[item.symbol]) edits.push_back({item.text, line_ends_of(item.text)});
+  }
+  ptx_module edited = with_edits(source, edits);
+  const auto was_removed = [&is_gone](const ptx_item& item) { return is_gone[item.symbol]; };
+  edited.items.erase(std::remove_if(edited.items.begin(), edited.items.end(), was_removed), edited.items.end());
+  forget_definitions(edited, is_gone);
+  return edited;
+}
+
 // Unset when nothing goes. Variables always stay: the host may use them.
 inline std::optional<ptx_module> prune_ptx(const ptx_module& source, std::vector<bool> keep) {
   if (!source.indivisible.empty()) return std::nullopt;
@@ -20,17 +33,10 @@ inline std::optional<ptx_module> prune_ptx(const ptx_module& source, std::vector
   // A weak definition that lost to another input's still has to be there for its callers here.
   mark_used(source.table, keep);
 
-  std::vector<text_edit> edits;
-  for (const ptx_item& item : source.items) {
-    if (!keep[item.symbol]) edits.push_back({item.text, line_ends_of(item.text)});
-  }
-  if (edits.empty()) return std::nullopt;
-  ptx_module pruned = with_edits(source, edits);
-  const auto is_gone = [&keep](const ptx_item& item) { return !keep[item.symbol]; };
-  pruned.items.erase(std::remove_if(pruned.items.begin(), pruned.items.end(), is_gone), pruned.items.end());
-  keep.flip();
-  forget_definitions(pruned, keep);
-  return pruned;
+  std::vector<bool> is_gone = keep;
+  is_gone.flip();
+  if (!any_of(source.items, [&is_gone](const ptx_item& item) { return is_gone[item.symbol]; })) return std::nullopt;
+  return without_symbols(source, is_gone);
 }
 
 }  // namespace detail

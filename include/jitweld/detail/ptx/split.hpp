@@ -1,4 +1,4 @@
-// Dealing the groups of a PTX module into pieces, by the time that each is expected to take.
+// Dealing the groups of a PTX module into pieces of relocatable code, by the time that each is expected to take.
 #pragma once
 
 #include <algorithm>
@@ -12,7 +12,6 @@
 
 #include "jitweld/detail/ptx/groups.hpp"
 #include "jitweld/detail/ptx/stubs.hpp"
-#include "jitweld/detail/support/hash.hpp"
 
 JITWELD_BEGIN
 namespace detail {
@@ -48,7 +47,6 @@ class ptx_cutter {
 
   ptx_cutter(const ptx_module& source, const cut_rules& rules)
       : source_(source),
-        rules_(rules),
         symbols_(source.table.symbols),
         costs_(compile_costs(source)),
         sizes_(symbols_.size()),
@@ -85,8 +83,8 @@ class ptx_cutter {
     for (std::uint32_t i = 0; i < symbols_.size(); ++i) {
       const symbol_table::node& one = symbols_[i];
       // The linker still checks a declared variable that nothing uses.
-      const bool is_idle = !one.defined && !one.used && !is_code_symbol(one.kind) && !rules_.whole_program;
-      const bool goes_to_users = groups_.is_copied(i) && (one.used || rules_.whole_program);
+      const bool is_idle = !one.defined && !one.used && !is_code_symbol(one.kind);
+      const bool goes_to_users = groups_.is_copied(i) && one.used;
       if (!(one.defined || is_idle) || goes_to_users) continue;
       group& its = members_[groups_.group_of(i)];
       its.home.push_back(i);
@@ -97,22 +95,9 @@ class ptx_cutter {
     }
   }
 
-  // A power of two, so that few edits change it. Sixteen cores get two batches or more each.
-  static compile_cost batch_cost_for(compile_cost total) {
-    compile_cost cost = 256;
-    while (cost < 2048 && cost * 64 <= total) cost *= 2;
-    return cost;
-  }
-
   void deal_code() {
     std::vector<compile_cost> weights;
-    for (group& one : members_) {
-      if (rules_.whole_program && one.has_code && !one.has_kernel) one = {};
-      weights.push_back(one.has_code ? one.cost : 0);
-      // Each kernel of a whole program pays for its callees, in whatever piece.
-      if (!rules_.whole_program || !one.has_code) continue;
-      for (const std::uint32_t copy : copies_for(one.home)) weights.back() += costs_[copy];
-    }
+    for (const group& one : members_) weights.push_back(one.has_code ? one.cost : 0);
     const compile_cost target = batch_cost_for(std::accumulate(weights.begin(), weights.end(), compile_cost{0}));
     const auto close = [this](cut_piece& piece) {
       if (!piece.home.empty()) pieces_.push_back(std::exchange(piece, {}));
@@ -127,8 +112,7 @@ class ptx_cutter {
       const bool is_large = one.size >= piece_bytes || weights[i] >= target;
       cut_piece& open = is_large ? alone : one.has_calls ? with_calls : without_calls;
       move_into(open, {one.home, {}, {}, one.size, weights[i]});
-      // Content-defined chunking, by name and weighted by cost.
-      if (is_large || open.cost >= 2 * target || hash(name_of(one)) % target < weights[i]) close(open);
+      if (is_large || ends_batch(name_of(one), weights[i], open.cost, target)) close(open);
     }
     close(with_calls);
     close(without_calls);
@@ -141,13 +125,13 @@ class ptx_cutter {
 
   // Other inputs may call a visible function of relocatable code, so the first piece that needs it has the original.
   void add_copies() {
-    std::vector<bool> has_home(symbols_.size(), rules_.whole_program);
+    std::vector<bool> has_home(symbols_.size());
     for (cut_piece& piece : pieces_) {
       for (const std::uint32_t copy : copies_for(piece.home)) {
         (has_home[copy] ? piece.copies : piece.home).push_back(copy);
         has_home[copy] = true;
         piece.size += sizes_[copy];
-        if (!rules_.whole_program) piece.cost += costs_[copy];
+        piece.cost += costs_[copy];
       }
     }
   }
@@ -166,32 +150,26 @@ class ptx_cutter {
     }
   }
 
-  // Static variables that one piece uses go there. The rest get a piece of their own, which the constants of a whole
-  // program need in any case.
+  // Static variables that one piece uses go there. The rest get a piece of their own.
   void place_variables() {
     std::vector<std::set<std::size_t>> users(members_.size());
     for_each_static_use(
         [&](std::size_t piece, std::uint32_t variable) { users[groups_.group_of(variable)].insert(piece); });
-    const auto is_constant = [this](std::uint32_t index) { return symbols_[index].kind == symbol_kind::constant; };
     cut_piece data;
     for (std::size_t i = 0; i < members_.size(); ++i) {
       if (members_[i].has_code) continue;
-      const bool is_private = users[i].size() == 1 && !(rules_.whole_program && any_of(members_[i].home, is_constant));
+      const bool is_private = users[i].size() == 1;
       move_into(is_private ? pieces_[*users[i].begin()] : data, members_[i]);
     }
-    has_data_piece_ = !data.home.empty();
     // A module with no symbols still gives a piece: the linker needs an input, and ptxas is slow on long comments.
-    if (has_data_piece_ || pieces_.empty()) pieces_.insert(pieces_.begin(), std::move(data));
+    if (!data.home.empty() || pieces_.empty()) pieces_.insert(pieces_.begin(), std::move(data));
   }
 
   std::vector<bool> find_promoted() const {
     std::vector<std::size_t> homes(symbols_.size());
     std::vector<bool> promoted(symbols_.size());
     for (std::size_t i = 0; i < pieces_.size(); ++i) {
-      for (const std::uint32_t index : pieces_[i].home) {
-        homes[index] = i;
-        promoted[index] = rules_.whole_program && has_data_piece_ && i == 0;
-      }
+      for (const std::uint32_t index : pieces_[i].home) homes[index] = i;
     }
     for_each_static_use([&](std::size_t piece, std::uint32_t variable) {
       if (homes[variable] != piece) promoted[variable] = true;
@@ -200,14 +178,12 @@ class ptx_cutter {
   }
 
   const ptx_module& source_;
-  const cut_rules& rules_;
   const std::vector<symbol_table::node>& symbols_;
   std::vector<compile_cost> costs_;
   std::vector<std::size_t> sizes_;
   ptx_groups groups_;
   std::vector<group> members_;  // at the index of a group's first symbol
   std::vector<cut_piece> pieces_;
-  bool has_data_piece_ = false;
 };
 
 }  // namespace detail

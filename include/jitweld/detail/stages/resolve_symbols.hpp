@@ -32,6 +32,13 @@ struct program {
   std::optional<error> undefined;  // set if it cannot be linked without more inputs
   std::string codegen_note = {};
   lto_partition lto = {};
+  std::vector<std::string> unused_imports = {};  // variables that are only declared; a runtime library may define them
+
+  void give_up_shortcuts() {
+    job.may_cut = false;
+    if (!lto.groups.empty()) codegen_note = one_link_note("the result of its groups failed a check");
+    lto = {};
+  }
 
   std::vector<std::string> notes(const route& chosen) const {
     std::vector<std::string> all;
@@ -97,11 +104,20 @@ inline result<program> read_program(const link_context& context, const route& ch
   return read;
 }
 
+// Whether the module cannot be pruned, and may have a kernel that is not wanted.
+inline bool keeps_spare_kernel(const ptx_module& source, const std::vector<bool>& live) {
+  if (!source.unreadable.empty()) return true;
+  for (std::size_t i = 0; i < live.size() && !source.indivisible.empty(); ++i) {
+    if (source.table.symbols[i].kind == symbol_kind::kernel && !live[i]) return true;
+  }
+  return false;
+}
+
 inline void prune_unwanted_kernels(program& linked) {
   bool has_spare_kernel = false;
   for (std::size_t i = 0; i < linked.job.units.size(); ++i) {
     link_unit& unit = linked.job.units[i];
-    has_spare_kernel = has_spare_kernel || !unit.parsed || !unit.parsed->indivisible.empty();
+    has_spare_kernel = has_spare_kernel || !unit.parsed || keeps_spare_kernel(*unit.parsed, linked.graph.live(i));
     std::optional<ptx_module> pruned = unit.parsed ? prune_ptx(*unit.parsed, linked.graph.live(i)) : std::nullopt;
     if (pruned) set_ptx(unit, share(std::move(*pruned)));
   }
@@ -119,6 +135,27 @@ inline void discard_weak_copies(program& linked) {
   for (std::size_t i = 0; i < discarded.size(); ++i) {
     if (!discarded[i].empty()) set_ptx(linked.job.units[i], share(without_definitions(*inputs[i].ptx, discarded[i])));
   }
+}
+
+// A linker refuses a variable that no input defines, even if nothing uses it.
+inline void drop_unused_imports(program& linked) {
+  for (std::uint32_t input = 0; input < linked.job.units.size(); ++input) {
+    link_unit& unit = linked.job.units[input];
+    if (!unit.parsed || !linked.tables[input]) continue;
+    std::vector<bool> is_dropped;
+    for (std::uint32_t index = 0; index < linked.tables[input]->symbols.size(); ++index) {
+      const symbol_table::node& one = unit.parsed->table.symbols[index];
+      const bool is_unused_import =
+          !is_code_symbol(one.kind) && !one.used && is_import(one) && !unit.parsed->traits[index].pinned;
+      is_dropped.push_back(is_unused_import && linked.graph.candidates_for({input, index}).empty());
+      add_if(linked.unused_imports, is_dropped.back(), one.name);
+    }
+    // ptxas takes such a declaration in a whole program, whose code is to be exactly its own.
+    const bool has_any = std::find(is_dropped.begin(), is_dropped.end(), true) != is_dropped.end();
+    if (has_any && (linked.job.lto || linked.job.options.codegen == codegen_mode::relocatable))
+      set_ptx(unit, share(without_symbols(*unit.parsed, is_dropped)));
+  }
+  append(linked.external.left_to_driver, linked.unused_imports);
 }
 
 // nvJitLink matches kernel names as substrings. Its ptxas can be given the exact ones, if it compiles nothing else.
@@ -151,6 +188,17 @@ inline void plan_lto(const link_context& context, const route& chosen, program& 
                             : cat({"LTO runs in ", linked.lto.groups.size(), " groups of kernels"});
 }
 
+inline error first_undefined(const symbol_graph& graph, const route& chosen) {
+  const symbol_graph::place where = graph.undefined().front();
+  error undefined = undefined_error(graph, where);
+  const bool is_lone_source = chosen.units.size() == 1 && chosen.units[0].unit->is_from_source;
+  if (!is_lone_source || is_code_symbol(graph.at(where).kind) || graph.at(where).size == 0) return undefined;
+  return reworded(undefined, undefined.kind(),
+                  {undefined.message(),
+                   " Or, to take the declaration for a definition as plain NVRTC does, set the option codegen to "
+                   "whole-program."});
+}
+
 inline result<program> resolve_symbols(const link_context& context, const route& chosen) {
   result<program> linked = read_program(context, chosen);
   if (!linked) return linked;
@@ -176,7 +224,7 @@ inline result<program> resolve_symbols(const link_context& context, const route&
     if (chosen.options.output == output_kind::ptx) linked->external = {};
     if (!graph.undefined().empty() && chosen.options.output == output_kind::cubin) {
       linked->external.undefined = graph.names_at(graph.has_ltoir() ? graph.undefined() : graph.maybe_undefined());
-      if (!graph.has_ltoir()) linked->undefined = undefined_error(graph, graph.undefined()[0]);
+      if (!graph.has_ltoir()) linked->undefined = first_undefined(graph, chosen);
     }
   }
   if (!linked->undefined && !wanted.empty()) prune_unwanted_kernels(*linked);
@@ -186,6 +234,7 @@ inline result<program> resolve_symbols(const link_context& context, const route&
   } else {
     linked->codegen_note = settle_codegen(chosen, linked->job);
   }
+  if (!linked->undefined) drop_unused_imports(*linked);
   end_stage(context.config.record, link_step::resolve_symbols);
   return linked;
 }

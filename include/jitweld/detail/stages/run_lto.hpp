@@ -18,11 +18,6 @@
 JITWELD_BEGIN
 namespace detail {
 
-// Whether another way could succeed where this failure came.
-inline bool may_retry(const link_record& record, const error& failure) {
-  return failure.kind() != error_kind::cancelled && !record.tool_was_replaced && !record.worker_failed;
-}
-
 struct group_output {
   module_ptr ptx;
   std::vector<diagnostic> warnings;

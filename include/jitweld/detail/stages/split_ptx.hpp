@@ -1,34 +1,29 @@
-// From the PTX of a job to a partition: large modules are cut into pieces, and tiny ones are batched.
+// From the PTX of a job for relocatable code to a partition: large modules are cut into pieces, and tiny ones are
+// batched.
 #pragma once
 
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <unordered_map>
 #include <utility>
 #include <vector>
 
 #include "jitweld/detail/ptx/batch.hpp"
-#include "jitweld/detail/ptx/whole_program.hpp"
+#include "jitweld/detail/ptx/dynamic_shared.hpp"
+#include "jitweld/detail/ptx/emit.hpp"
+#include "jitweld/detail/stages/piece.hpp"
 #include "jitweld/detail/support/link_record.hpp"
+#include "jitweld/detail/toolkit/compared.hpp"
+#include "jitweld/detail/toolkit/flags.hpp"
 #include "jitweld/detail/toolkit/ptxas_threads.hpp"
 
 JITWELD_BEGIN
 namespace detail {
-
-// One compile.
-struct piece {
-  std::vector<std::size_t> units;  // several for a batch
-  std::size_t size = 0;
-  bool suits_threads = false;  // it has several kernels, and ptxas's own threads would not change them
-  // Null if it has its units whole. Their parsed modules own both.
-  const ptx_cut* cut = nullptr;
-  const cut_piece* part = nullptr;
-
-  compile_cost cost() const { return part != nullptr ? part->cost : size / bytes_per_instruction; }
-};
 
 struct partition {
   std::vector<piece> pieces;  // by their first unit
@@ -38,13 +33,9 @@ struct partition {
 
 // What the tools of a staged backend can do.
 struct split_abilities {
-  bool drops_kernels = false;
-  bool links_whole_programs = false;
+  bool drops_kernels = false;  // the linker
+  cuda_version compiler{};
 };
-
-inline constexpr cuda_version first_extensible_ptxas = cuda(13, 0);
-
-inline bool is_whole_program(const link_job& job) { return job.options.codegen != codegen_mode::relocatable; }
 
 // The names of all the units of a job, which a cut must not clash with.
 struct job_names {
@@ -75,7 +66,7 @@ struct job_names {
   }
 };
 
-// Every PTX unit of the job is parsed. For a whole program it has one unit.
+// Every PTX unit of the job is parsed.
 class ptx_splitter {
  public:
   static partition split(const link_job& job, split_abilities tools) {
@@ -92,16 +83,30 @@ class ptx_splitter {
  private:
   ptx_splitter(const link_job& job, split_abilities tools) : job_(job), tools_(tools) {}
 
+  // What forbids every shortcut for this unit.
+  std::optional<std::string> why_plain(const link_unit& unit) const {
+    if (!job_.may_cut) return "the link is made the plain way";
+    if (job_.options.debug) return "the debugger shows its lines";
+    return why_not_compared(tools_.compiler, job_.target, ptxas_flags_for(job_, unit));
+  }
+
   std::vector<bool> batch_tiny_units() {
     std::vector<const ptx_module*> modules;
-    for (const link_unit& unit : job_.units) modules.push_back(job_.options.debug ? nullptr : unit.parsed.get());
+    std::vector<std::string> flags;
+    for (const link_unit& unit : job_.units) {
+      modules.push_back(why_plain(unit) ? nullptr : unit.parsed.get());
+      flags.push_back(join(unit.ptxas_flags, " "));
+    }
     std::vector<bool> is_batched(modules.size());
-    for (std::vector<std::size_t>& batch : ptx_batcher::batch(modules)) {
+    for (std::vector<std::size_t>& batch : ptx_batcher::batch(modules, flags)) {
       piece& one = made_.pieces.emplace_back(piece{std::move(batch)});
+      std::vector<const ptx_module*> members;
       for (const std::size_t position : one.units) {
         is_batched[position] = true;
-        one.size += job_.units[position].content.size();
+        one.cost += job_.units[position].content.size() / bytes_per_instruction;
+        members.push_back(modules[position]);
       }
+      one.write = [members] { return ptx_piece{ptx_piece_writer::write_together(members), {}}; };
     }
     if (!made_.pieces.empty())
       made_.notes.push_back(cat({std::count(is_batched.begin(), is_batched.end(), true),
@@ -109,28 +114,24 @@ class ptx_splitter {
     return is_batched;
   }
 
-  // Empty if nothing forbids it.
-  std::string why_not_split(const ptx_module& source) const {
-    if (job_.options.codegen == codegen_mode::whole_program) return "the option codegen asks for one compile";
+  std::optional<std::string> why_not_split(const link_unit& unit) const {
+    const ptx_module& source = *unit.parsed;
     if (!source.indivisible.empty()) return source.indivisible;
-    if (job_.options.debug) return "the debugger shows its lines";
-    if (is_whole_program(job_)) {
-      return tools_.links_whole_programs
-                 ? why_not_extensible(source)
-                 : cat({"whole-program code is cut only from CUDA ", first_extensible_ptxas, " on"});
-    }
+    if (std::optional<std::string> why = why_plain(unit)) return why;
+    std::set<std::uint64_t> alignments;
+    add_dynamic_alignments(source, alignments);
+    if (alignments.size() > 1 && aliases_dynamic_arrays(source)) return std::string(dynamic_arrays_obstacle);
     const auto is_contested = [](const symbol_table::node& one) {
       return one.defined && one.address_taken && one.binding == symbol_binding::weak;
     };
-    return job_.lto && any_of(source.table.symbols, is_contested)
-               ? "it takes the address of a weak function that the LTO-IR may define too"
-               : "";
+    if (job_.lto && any_of(source.table.symbols, is_contested))
+      return "it takes the address of a weak function that the LTO-IR may define too";
+    return std::nullopt;
   }
 
   cut_rules rules_for(const ptx_module& source) {
-    if (is_whole_program(job_)) return {true};
     if (!names_) names_.emplace(job_);
-    cut_rules rules{false, tools_.drops_kernels && names_->is_complete && !any_of(names_->kernels, could_match_a_stub)};
+    cut_rules rules{tools_.drops_kernels && names_->is_complete && !any_of(names_->kernels, could_match_a_stub)};
     for (std::uint32_t i = 0; i < source.table.symbols.size(); ++i) {
       const symbol& one = source.table.symbols[i];
       if (!is_device_variable(one.kind) || one.binding != symbol_binding::local || is_literal(one)) continue;
@@ -149,36 +150,30 @@ class ptx_splitter {
     }
   }
 
-  static std::size_t count_kernels(const ptx_module& source, const std::vector<std::uint32_t>& symbols) {
-    const auto is_kernel = [&source](std::uint32_t one) {
-      return source.table.symbols[one].kind == symbol_kind::kernel;
-    };
-    return static_cast<std::size_t>(std::count_if(symbols.begin(), symbols.end(), is_kernel));
-  }
-
   void add_whole(std::size_t position) {
     const link_unit& unit = job_.units[position];
-    const bool is_exact = job_.options.codegen == codegen_mode::whole_program;
-    made_.pieces.push_back({{position}, unit.content.size(), !is_exact && is_free_of_calls(unit)});
+    const bool uses_threads = unit.content.size() >= threaded_ptx_bytes && is_free_of_calls(unit) && !why_plain(unit);
+    made_.pieces.push_back(whole_unit(job_, position, uses_threads));
   }
 
   void split_unit(std::size_t position) {
     const link_unit& unit = job_.units[position];
     const ptx_module& source = *unit.parsed;
     if (unit.content.size() < piece_bytes) return add_whole(position);
-    if (const std::string obstacle = why_not_split(source); !obstacle.empty()) {
-      made_.notes.push_back(cat({unit.name, ": not split, as ", obstacle}));
+    if (const std::optional<std::string> obstacle = why_not_split(unit)) {
+      made_.notes.push_back(not_cut_note(unit, *obstacle));
       return add_whole(position);
     }
     const ptx_cut& cut = cut_of(unit);
     for (const std::string& note : cut.notes) made_.notes.push_back(cat({unit.name, ": ", note}));
-    const auto has_kernel = [&source](const cut_piece& part) { return count_kernels(source, part.home) != 0; };
-    if (is_whole_program(job_) && std::count_if(cut.pieces.begin(), cut.pieces.end(), has_kernel) == 1)
-      return add_whole(position);
-    if (cut.pieces.size() > 1) made_.notes.push_back(cat({unit.name, ": compiled as ", cut.pieces.size(), " pieces"}));
+    if (cut.pieces.size() > 1) made_.notes.push_back(cut_note(unit, cut.pieces.size()));
+    const auto writer = std::make_shared<const ptx_piece_writer>(source, cut, position);
     for (const cut_piece& part : cut.pieces) {
+      std::vector<std::string> kernels = kernel_names(source, part.home);
       const bool has_calls = any_of(part.home, [&source](std::uint32_t one) { return !is_free_of_calls(source, one); });
-      made_.pieces.push_back({{position}, part.size, !has_calls && count_kernels(source, part.home) > 1, &cut, &part});
+      const bool uses_threads = part.size >= threaded_ptx_bytes && !has_calls && kernels.size() > 1;
+      made_.pieces.push_back(
+          {{position}, part.cost, uses_threads, [writer, &part] { return writer->write(part); }, std::move(kernels)});
       if (!part.stubs.empty() && made_.real_kernels.empty()) made_.real_kernels = names_->kernels;
     }
   }

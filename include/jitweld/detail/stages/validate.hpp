@@ -35,7 +35,7 @@ inline result<void> check_raw_flag(std::string_view list, std::string_view flag)
     if (!contains(row.raw_flags, word)) continue;
     return fail(error_kind::bad_option, {list, " holds ", flag, ". Use the option ", row.name, " instead."});
   }
-  if (contains(" r relocatable relocatable-link c compile-only o output-file ", word)) {
+  if (contains(" r relocatable relocatable-link c compile-only ewp extensible-whole-program o output-file ", word)) {
     return fail(error_kind::bad_option, {list, " holds ", flag,
                                          ", which changes the output. Remove it: jitweld makes "
                                          "finished code only, since nvJitLink's -r gives wrong code."});

@@ -77,6 +77,10 @@ inline result<void> verify_cubin(std::string_view name, const route& chosen, con
   const bytes code = product.code;
   const result<linked_cubin> cubin = read_linked_cubin(name, code.view());
   if (!cubin) return cubin.error();
+  if (u16_at(code.view(), elf::e_type) != elf::type_executable) {
+    return fail(error_kind::link_failed, {name, " is not a finished cubin, so the driver would find no kernel in it. ",
+                                          "Build it without -ewp."});
+  }
   product.kernels = cubin->kernels;
   if (chosen.is_pass_through) return {};
   for (const symbol& one : cubin->symbols.table.symbols) add_if(made.left_to_driver, is_driver_function(one), one.name);
@@ -165,6 +169,7 @@ inline result<verified_link> verify(const route& chosen, const program& linked, 
   report_unknown_variables(linked, product);
   add_spills(product.info_log, product.kernels);
   product.notes = linked.notes(chosen);
+  append(product.notes, linked.job.config.record->remarks(remark_kind::fallback));
   end_stage(linked.job.config.record, link_step::verify);
   return made;
 }

@@ -16,13 +16,15 @@
 #include <vector>
 
 #include "jitweld/api/bytes.hpp"
+#include "jitweld/api/error.hpp"
 #include "jitweld/api/link_plan.hpp"
 #include "jitweld/detail/support/lazy.hpp"
 
 JITWELD_BEGIN
 namespace detail {
 
-enum class remark_kind : unsigned char { note, warning };
+// A note is for the plan. So is a fallback, which says that a shortcut was given up, and is cached with the result.
+enum class remark_kind : unsigned char { note, warning, fallback };
 
 // Thread-safe.
 class link_record {
@@ -53,7 +55,7 @@ class link_record {
     return steps_;
   }
 
-  // What holds for this run alone, and so stays out of the cache. A note is for the plan.
+  // Notes and warnings hold for this run alone, and so stay out of the cache.
   void remark(remark_kind kind, std::string text) {
     const std::lock_guard<std::mutex> lock(mutex_);
     remarks_.emplace(kind, std::move(text));
@@ -100,6 +102,11 @@ class link_record {
   std::set<std::pair<remark_kind, std::string>> remarks_;
   std::map<std::string, bytes> headers_;
 };
+
+// Whether another way could succeed where this failure came.
+inline bool may_retry(const link_record& record, const error& failure) {
+  return failure.kind() != error_kind::cancelled && !record.tool_was_replaced && !record.worker_failed;
+}
 
 // Null in a job that a user has made from nothing.
 using record_ptr = std::shared_ptr<link_record>;

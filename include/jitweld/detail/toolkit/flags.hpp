@@ -9,7 +9,19 @@
 JITWELD_BEGIN
 namespace detail {
 
-inline std::vector<std::string> ptxas_flags_for(const link_job& job) {
+// The flags of a unit that the job does not give in any case.
+inline std::vector<std::string> own_flags_of(const std::vector<std::string>& of_unit, const link_options& options) {
+  std::vector<std::string> flags;
+  for (const std::string& flag : of_unit) {
+    const bool is_implied =
+        (flag == "-g" && options.debug) || (flag == "-lineinfo" && (options.line_info || options.debug));
+    add_if(flags, !is_implied && !is_listed(options.ptxas_flags, flag), flag);
+  }
+  return flags;
+}
+
+// ptxas takes the last of two values, so the link's own flags come last.
+inline std::vector<std::string> ptxas_flags_for(const link_job& job, const link_unit& unit) {
   const link_options& options = job.options;
   // -v is the only source of the spill counts.
   std::vector<std::string> flags{cat({"-arch=", job.target}), "-v"};
@@ -17,6 +29,7 @@ inline std::vector<std::string> ptxas_flags_for(const link_job& job) {
   add_if(flags, !options.optimize, "-O0");
   add_if(flags, options.debug, "-g");
   add_if(flags, options.line_info && !options.debug, "-lineinfo");
+  append(flags, own_flags_of(unit.ptxas_flags, options));
   append(flags, options.ptxas_flags);
   return flags;
 }

@@ -19,14 +19,10 @@ namespace detail {
 
 // Below this much PTX, ptxas's own threads cost more than they save.
 inline constexpr std::size_t threaded_ptx_bytes = std::size_t{128} << 10;
-inline constexpr cuda_version first_threaded_ptxas = cuda(12, 8);
 
-inline bool sets_threads(const link_options& options) {
-  return any_of(options.ptxas_flags, [](auto& flag) { return contains(flag, "split-compile"); });
-}
-
-// With threads, ptxas compiles a caller without knowing its callee, which changes the code and adds registers. So they
-// are used only for PTX without calls, and the result is checked, since ptxas also adds calls of its own.
+// The threads do not change a whole program. In relocatable code, ptxas then compiles a caller without knowing its
+// callee, which adds registers. So there they are used only for PTX without calls, and the result is checked, since
+// ptxas also adds calls of its own.
 inline bool is_free_of_calls(const ptx_module& source, std::uint32_t symbol) {
   return !source.table.symbols[symbol].defined || !involves_calls(source, symbol);
 }

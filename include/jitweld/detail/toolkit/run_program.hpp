@@ -90,8 +90,10 @@ inline result<program_result> run_in(const os::temp_directory& folder, const pro
     return error(run.failure, cat({program.path, " ", cat(how)}), ran.status, done.log);
   };
   if (ran.end == os::process_end::cancelled) return cancelled_error();
-  if (ran.end == os::process_end::timed_out)
+  if (ran.end == os::process_end::timed_out) {
+    if (run.config.record) run.config.record->worker_failed = true;
     return ended({"passed its deadline of ", request.deadline.count(), " ms. Raise toolchain_options::deadline."});
+  }
   if (ran.end == os::process_end::not_started) {
     return run.cannot_run({program.path, " could not be started: ", std::strerror(ran.status),
                            ". Check that it is still installed, and the limits of this process."});

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "jitweld/detail/parsed_units.hpp"
+#include "jitweld/detail/toolkit/compared.hpp"
 #include "jitweld/detail/toolkit/identity.hpp"
 #include "jitweld/detail/toolkit/nvjitlink_link.hpp"
 #include "jitweld/detail/toolkit/removing_link.hpp"
@@ -26,8 +27,11 @@ inline bool gains_from_threads(const link_job& job, cuda_version version) {
     if (unit.kind == code_kind::ptx) largest_ptx = std::max(largest_ptx, unit.content.size());
     if (job.lto) lto_bytes += unit.content.size();
   }
-  const bool has_own = job.options.split_compile || job.options.split_compile_extended || sets_threads(job.options);
-  return version >= first_threaded_ptxas && !has_own && std::max(largest_ptx, lto_bytes) >= threaded_ptx_bytes;
+  const bool has_own = job.options.split_compile || job.options.split_compile_extended;
+  std::vector<std::string> flags = ptxas_flags_for(job, {});
+  append(flags, job.options.linker_flags);  // some of them reach its ptxas
+  return job.may_cut && !has_own && std::max(largest_ptx, lto_bytes) >= threaded_ptx_bytes &&
+         !why_not_compared(version, job.target, flags);
 }
 
 inline result<link_output> link_with_nvjitlink(const link_job& given) {

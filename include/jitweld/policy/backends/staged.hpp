@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "jitweld/detail/staged_link.hpp"
+#include "jitweld/policy/backends/compiler_use.hpp"
 #include "jitweld/policy/contracts.hpp"
 
 JITWELD_BEGIN
@@ -14,8 +15,6 @@ JITWELD_BEGIN
 struct driver_backend;
 struct nvjitlink_backend;
 struct nvlink_backend;
-struct ptxas_compiler;
-struct ptxcompiler;
 
 namespace detail {
 
@@ -59,13 +58,14 @@ struct staged {
  private:
   static constexpr detail::fixed_name full_name_{"staged<", Compiler::name, ", ", Linker::name, ">"};
   static constexpr bool has_shipped_tools_ =
-      (std::is_same_v<Compiler, ptxas_compiler> || std::is_same_v<Compiler, ptxcompiler>) &&
+      detail::is_shipped_compiler<Compiler> &&
       (std::is_same_v<Linker, nvjitlink_backend> || std::is_same_v<Linker, nvlink_backend> ||
        std::is_same_v<Linker, driver_backend>);
 
  public:
   static constexpr std::string_view name = full_name_.view();
   static constexpr kind_set kinds = Linker::kinds | kind_set{code_kind::ptx};
+  static constexpr bool takes_flags_of_units = true;
 
   static constexpr verdict serve(const environment& env, const needs& link) {
     return detail::serve_staged(Compiler::serve, Linker::serve, env, link);
@@ -83,37 +83,29 @@ struct staged {
   }
 
   std::vector<std::string> describe(const link_job& job) const {
-    const bool is_whole = has_shipped_tools_ && job.units.size() == 1;
-    return detail::describe_staged(is_whole ? job : detail::as_relocatable(job), abilities(compiler_version(job)));
+    if (has_shipped_tools_ && is_lone_program(job))
+      return detail::describe_whole_module(job, detail::version_of(compiler, job));
+    return detail::describe_staged(detail::as_relocatable(job), abilities(job));
   }
 
-  result<link_output> link(const link_job& job) const { return run(detail::as_relocatable(job)); }
+  result<link_output> link(const link_job& job) const {
+    return detail::link_staged(detail::as_relocatable(job), abilities(job), detail::erase_compiler(compiler, job),
+                               [this](const link_job& cubins) { return linker.link(cubins); });
+  }
 
   // A user's own compiler or linker was written for relocatable code, and gets no other.
   template <bool Shipped = has_shipped_tools_, std::enable_if_t<Shipped, int> = 0>
   result<link_output> link_whole_program(const link_job& job) const {
-    return run(job.units.size() == 1 ? job : detail::as_relocatable(job));
+    return is_lone_program(job) ? detail::link_whole_module(job, detail::erase_compiler(compiler, job)) : link(job);
   }
 
  private:
-  cuda_version compiler_version(const link_job& job) const {
-    environment env;
-    detail::detect_with(compiler, job.config.toolchain, env);
-    return Compiler::serve(env, {}).version;
+  static bool is_lone_program(const link_job& job) {
+    return detail::is_whole_program(job) && job.units.size() == 1 && job.units[0].kind == code_kind::ptx;
   }
 
-  static detail::split_abilities abilities(cuda_version version) {
-    return {std::is_same_v<Linker, nvjitlink_backend>, version >= detail::first_extensible_ptxas};
-  }
-
-  result<link_output> run(const link_job& job) const {
-    const cuda_version version = compiler_version(job);
-    const std::string build = job.config.cache.enabled() ? detail::identity_of(compiler, job.config) : "";
-    const auto compile = [this](const compile_job& work) { return compiler.compile(work); };
-    const detail::erased_compiler erased{build.empty() ? "" : detail::cat({Compiler::name, " ", build}),
-                                         version >= detail::first_threaded_ptxas, compile};
-    return detail::link_staged(job, abilities(version), erased,
-                               [this](const link_job& cubins) { return linker.link(cubins); });
+  detail::split_abilities abilities(const link_job& job) const {
+    return {std::is_same_v<Linker, nvjitlink_backend>, detail::version_of(compiler, job)};
   }
 };
 

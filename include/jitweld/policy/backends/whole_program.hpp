@@ -7,6 +7,7 @@
 #include "jitweld/detail/parsed_units.hpp"
 #include "jitweld/detail/toolkit/flags.hpp"
 #include "jitweld/detail/toolkit/log_reader.hpp"
+#include "jitweld/policy/backends/compiler_use.hpp"
 #include "jitweld/policy/contracts.hpp"
 
 JITWELD_BEGIN
@@ -24,6 +25,7 @@ struct whole_program {
  public:
   static constexpr std::string_view name = full_name_.view();
   static constexpr kind_set kinds = {code_kind::ptx};
+  static constexpr bool takes_flags_of_units = true;
 
   static constexpr verdict serve(const environment& env, const needs& link) {
     const std::string_view codegen = link.codegen == codegen_mode::relocatable ? "codegen" : "";
@@ -37,15 +39,20 @@ struct whole_program {
 
   result<link_output> link_whole_program(const link_job& job) const { return link(job); }
 
-  result<link_output> link(const link_job& given) const {
-    const result<link_job> job = detail::with_parsed_units(given);
-    if (!job) return job.error();
-    const link_unit& unit = job->units.front();
-    result<link_output> output =
-        compiler.compile({*job, unit.name, unit.content.view(), detail::ptxas_flags_for(*job)});
-    if (output)
-      detail::append(output->warnings, detail::parse_log(tool::ptxas, output->info_log + output->error_log, unit.name));
-    return output;
+  std::vector<std::string> describe(const link_job& job) const {
+    return detail::describe_whole_module(as_whole_program(job), detail::version_of(compiler, job));
+  }
+
+  result<link_output> link(const link_job& job) const {
+    return detail::link_whole_module(as_whole_program(job), detail::erase_compiler(compiler, job));
+  }
+
+ private:
+  // A user's own compiler gets the module as it is.
+  static link_job as_whole_program(link_job job) {
+    if (job.options.codegen == codegen_mode::relocatable) job.options.codegen = codegen_mode::whole_program;
+    job.may_cut = job.may_cut && detail::is_shipped_compiler<Compiler>;
+    return job;
   }
 };
 
