@@ -10,6 +10,8 @@
 #include "jitweld/detail/context.hpp"
 #include "jitweld/detail/option_table.hpp"
 #include "jitweld/detail/ptx/whole_program.hpp"
+#include "jitweld/detail/source/handed_flags.hpp"
+#include "jitweld/detail/toolkit/compared.hpp"
 
 JITWELD_BEGIN
 namespace detail {
@@ -78,8 +80,9 @@ inline result<std::optional<codegen_mode>> codegen_needed(const link_context& co
                                        cause, ". Leave the option out, or use LTO."});
 }
 
-// Whether the first route that would take a lone PTX makes whole-program code.
-inline bool has_whole_program_route(const link_context& context, const link_request& request) {
+// The release of the compiler of the first route that would take a lone PTX; unset unless that makes whole-program
+// code.
+inline std::optional<cuda_version> whole_program_compiler(const link_context& context, const link_request& request) {
   needs link;
   link.kinds = {code_kind::ptx};
   link.target = request.target;
@@ -87,9 +90,11 @@ inline bool has_whole_program_route(const link_context& context, const link_requ
   for (const auto& backend : context.linker.backends) {
     if (link.codegen == codegen_mode::whole_program && !backend->makes_whole_programs()) continue;
     const result<machine::answer> answer = context.found.ask(*backend, link);
-    if (answer && answer->decided) return backend->makes_whole_programs();
+    if (!answer || !answer->decided) continue;
+    if (backend->makes_whole_programs()) return answer->decided.version;
+    break;
   }
-  return false;
+  return std::nullopt;
 }
 
 // Only its text can tell before it is compiled. A wrong guess costs time alone.
@@ -105,15 +110,17 @@ inline bool seems_to_have_one_kernel(const input& source, const link_options& op
   return std::max(kernels, source.source.name_expressions.size() + options.source.name_expressions.size()) == 1;
 }
 
-// Without -rdc, NVRTC takes an extern variable for a definition, and says so only in warning 20044.
-inline bool may_need_linker(const input& source, const link_options& options) {
-  const std::string flags = cat({" ", join(source.source.flags, " "), " ", join(options.source.flags, " "), " "});
-  const auto is_flagged = [&flags](std::string_view word) { return contains(flags, word); };
-  const std::string_view words[] = {
-      "-rdc", "relocatable-device-code",  " -dc ", "-device-c",        " -dw ", "-device-w",
-      "-ewp", "extensible-whole-program", " -w ",  "disable-warnings", "20044"};
-  return any_of(words, is_flagged) || !source.needed_libraries.empty() || contains(source.content.view(), "<<<") ||
-         contains(source.content.view(), "20044");
+inline std::vector<std::string> raw_flags_for(const input& source, const link_options& options) {
+  std::vector<std::string> flags = source.source.flags;
+  append(flags, options.source.flags);
+  return flags;
+}
+
+inline bool asks_for_linker(const input& source, const link_options& options) {
+  const std::vector<std::string> words = raw_flags_for(source, options);
+  const auto linkage = last_value_of(parse_nvrtc_flags(words), {"rdc", "relocatable-device-code", "dc", "device-c",
+                                                                "dw", "device-w", "ewp", "extensible-whole-program"});
+  return linkage || !source.needed_libraries.empty();
 }
 
 // What the only input of a link is compiled to as a whole program: a finished cubin, or PTX that may be cut. Unset if
@@ -122,18 +129,24 @@ inline std::optional<code_kind> whole_program_form(const link_context& context, 
                                                    const input& source) {
   const link_options& options = request.options;
   if (options.codegen == codegen_mode::relocatable || !option_for_linker(options).empty() ||
-      !request.inputs.unopened().empty() || may_need_linker(source, options)) {
+      asks_for_linker(source, options)) {
     return std::nullopt;
   }
+  // A runtime library may define its variables, or call its functions.
+  if (options.codegen == codegen_mode::automatic && !request.inputs.unopened().empty()) return std::nullopt;
   // A route that was asked for, or built into the linker, must get the job.
   const environment& settings = context.found.settings;
   const bool may_skip_routes = context.linker.backends.front()->is_shortcut && !context.linker.is_fixed &&
                                settings.backend.empty() && settings.mvc != mvc_mode::off && !options.lower_ptx &&
                                options.kernels.empty();
-  const bool gains_from_cut = options.codegen == codegen_mode::automatic && !seems_to_have_one_kernel(source, options);
+  // Only NVRTC knows what it would hand on to ptxas of a flag that jitweld does not know.
+  const bool gains_from_cut = options.codegen == codegen_mode::automatic &&
+                              !seems_to_have_one_kernel(source, options) &&
+                              has_only_known_flags(raw_flags_for(source, options));
   if (may_skip_routes && !gains_from_cut) return code_kind::cubin;
-  if (has_whole_program_route(context, request)) return code_kind::ptx;
-  return may_skip_routes ? std::optional(code_kind::cubin) : std::nullopt;
+  const std::optional<cuda_version> compiler = whole_program_compiler(context, request);
+  if (may_skip_routes && (!compiler || why_not_compared(*compiler, request.target, {}))) return code_kind::cubin;
+  return compiler ? std::optional(code_kind::ptx) : std::nullopt;
 }
 
 // ptxas then ignores its flag --entry.
@@ -155,8 +168,8 @@ inline std::string settle_codegen(const route& chosen, link_job& job) {
   };
   if (chosen.link.codegen == codegen_mode::relocatable) return relocatable("as the option codegen asks");
   if (!chosen.backend->makes_whole_programs()) {
-    return relocatable(cat({"which can be slower. Whole-program code needs a staged route, with ptxas ",
-                            chosen.answer.version, get_ptxas}));
+    return relocatable(
+        cat({"which can be slower. Whole-program code needs a route with ptxas ", chosen.answer.version, get_ptxas}));
   }
   if (job.options.codegen == codegen_mode::automatic && chosen.has_linker()) {
     if (const std::string why = why_not_self_contained(*unit.parsed); !why.empty()) return relocatable("as " + why);

@@ -116,7 +116,8 @@ struct selected_unit {
 struct route {
   std::shared_ptr<const erased_backend> backend;
   bool is_pass_through = false;
-  link_options options;  // as the backend gets them
+  bool is_shortcut = false;  // another route takes over if its programs cannot be run
+  link_options options;      // as the backend gets them
   verdict answer;
   environment env;
   needs link;
@@ -124,12 +125,15 @@ struct route {
   std::vector<selected_unit> units;
   std::optional<ptx_isa> lower_to;
   non_relocatable_filter unlinked;
+  bool loses_unit_flags = false;  // the backend cannot give ptxas the flags that the units have of their own
 
   arch target() const { return *link.target; }
   bool uses_lto() const { return link.kinds.has(code_kind::ltoir); }
   bool has_linker() const { return backend->kinds.has(code_kind::cubin); }
-  bool is_nvrtc_alone() const { return is_pass_through && units[0].unit->is_from_source; }
-  bool compiles() const { return uses_lto() || link.kinds.has(code_kind::ptx) || is_nvrtc_alone(); }
+  bool is_nvrtc_alone() const {
+    return is_pass_through && units[0].unit->is_from_source && units[0].kind() == code_kind::cubin;
+  }
+  bool compiles() const { return is_pass_through ? is_nvrtc_alone() : uses_lto() || link.kinds.has(code_kind::ptx); }
 };
 
 }  // namespace detail

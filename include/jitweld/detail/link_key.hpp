@@ -47,7 +47,7 @@ inline cache_key key_of(const link_context& context, const route& chosen) {
   cache_key key;
   for (const selected_unit& one : chosen.units) {
     // The logs and warnings name the inputs.
-    fields.text(one.unit->name).choice(one.kind()).flag(one.unit->is_lowered);
+    fields.text(one.unit->name).choice(one.kind()).flag(one.unit->is_lowered).texts(one.code.ptxas_flags);
     key.contents.emplace_back(one.code.packed == packing::none ? one.code.payload : one.code.record,
                               digest_of(one.code));
   }

@@ -24,6 +24,8 @@ inline result<entry> lowered_entry(const link_context& context, const link_reque
                                    const entry& opened) {
   link_job job = lto_job(context.config, request.options, request.target);
   if (!job.options.fma && !float_flags::of(opened.compile_flags).fma) job.options.fma = false;
+  if (!job.options.precise_division && !float_flags::of(opened.compile_flags).precise_division)
+    job.options.precise_division = false;
   job.options.linker_flags = {keep_linkage_flag};
   job.units = {unit_of(name, opened)};
   const std::string made_with = lto_key(*context.linker.lto, job);
@@ -35,6 +37,7 @@ inline result<entry> lowered_entry(const link_context& context, const link_reque
   result<entry> code = made ? read_ptx_header(name, made->code) : made.error();
   if (!code) return code;
   code->compile_flags = opened.compile_flags;
+  add_if(code->ptxas_flags, job.options.fma == false, "--fmad=false");
   if (!made_with.empty() && context.config.record->may_cache)
     opened.memory->lowered.set(share(lowered_ltoir{made_with, *code}));
   return code;

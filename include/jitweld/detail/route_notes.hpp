@@ -13,6 +13,7 @@
 #include "jitweld/detail/formats/select.hpp"
 #include "jitweld/detail/option_table.hpp"
 #include "jitweld/detail/source/float_flags.hpp"
+#include "jitweld/detail/toolkit/flags.hpp"
 #include "jitweld/detail/toolkit/known_faults.hpp"
 
 JITWELD_BEGIN
@@ -55,7 +56,9 @@ inline std::optional<patch_level> patch_level_of(const toolchain& tools, const v
 inline std::vector<std::string> route_notes(const link_context& context, const link_request& request,
                                             const route& chosen) {
   if (chosen.is_pass_through && !chosen.is_nvrtc_alone())
-    return {chosen.limiting.cubin + ": its finished cubin is returned as it is"};
+    return {
+        cat({chosen.units[0].unit->name, chosen.link.kinds.has(code_kind::ptx) ? ": its PTX" : ": its finished cubin",
+             " is returned as it is"})};
   std::vector<std::string> notes;
   if (chosen.is_nvrtc_alone())
     notes.push_back(
@@ -91,6 +94,14 @@ inline void add_unit_warnings(const selected_unit& one, const route& chosen, con
   const float_flags compiled_with = float_flags::of(one.code.compile_flags);
   if (!compiled_with.fma && options.fma.value_or(false))
     warn({"it was compiled with -fmad=false, but the option fma fuses its multiply-adds"});
+  if (!compiled_with.precise_division && chosen.uses_lto() && chosen.options.precise_division.value_or(true))
+    warn(
+        {"it was compiled with -prec-div=false, but LTO has one kind of division for a link, and this one's is "
+         "precise"});
+  const std::vector<std::string> for_ptxas = own_flags_of(one.code.ptxas_flags, options);
+  if (chosen.loses_unit_flags && !for_ptxas.empty())
+    warn({"the route ", chosen.backend->name, " cannot give it ", join(for_ptxas, " "),
+          " as NVRTC would. Use a route with ptxas"});
   if (compiled_with.ftz && !options.ftz)
     warn({"it was compiled to flush denormals, which under LTO needs the option ftz (--ftz) too"});
 }

@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "jitweld/api/arch.hpp"
 #include "jitweld/api/bytes.hpp"
@@ -52,6 +53,7 @@ struct entry {
   std::uint64_t part_offset = 0;
   std::uint64_t part_size = UINT64_MAX;
   std::string compile_flags;                                                // of LTO-IR, where they are recorded
+  std::vector<std::string> ptxas_flags;                                     // of PTX that jitweld has made
   std::shared_ptr<entry_memory> memory = std::make_shared<entry_memory>();  // copies share it
 };
 

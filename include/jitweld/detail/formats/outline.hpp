@@ -177,8 +177,9 @@ inline result<outline_ptr> outline_of(const input& code, const std::string& name
   if (!known) {
     result<outline> fresh = timed(record, link_step::read, name, [&] { return read_outline(name, code.content); });
     if (!fresh) return fresh.error();
-    // Bare LTO-IR does not record its flags, but that from compile() carries them.
+    // Bare LTO-IR and PTX do not record their flags, but code from compile() carries them.
     if (fresh->kind == code_kind::ltoir) fresh->units[0].entries[0].compile_flags = join(code.source.flags, " ");
+    if (fresh->kind == code_kind::ptx) fresh->units[0].entries[0].ptxas_flags = code.source.flags;
     known = code.contents->set(share(std::move(*fresh)));
   }
   if (known->name == name) return known;

@@ -13,6 +13,7 @@ namespace detail {
 struct float_flags {
   bool fma = true;
   bool ftz = false;
+  bool precise_division = true;
 
   // Reads NVRTC's flags, or those that a fatbin records. The last one counts.
   static float_flags of(std::string_view flags) {
@@ -24,6 +25,7 @@ struct float_flags {
       const bool is_on = value != "false" && value != "0";
       if (before(word, "=") == "-fmad") found.fma = is_on;
       if (before(word, "=") == "-ftz") found.ftz = is_on;
+      if (before(word, "=") == "-prec-div" || before(word, "=") == "-prec_div") found.precise_division = is_on;
       if (word == "-use_fast_math") found.ftz = true;
     }
     return found;

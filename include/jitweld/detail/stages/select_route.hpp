@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -15,11 +16,12 @@
 #include "jitweld/detail/formats/select.hpp"
 #include "jitweld/detail/option_table.hpp"
 #include "jitweld/detail/route_notes.hpp"
+#include "jitweld/detail/toolkit/flags.hpp"
 
 JITWELD_BEGIN
 namespace detail {
 
-// Returns a lone non-relocatable cubin as it is.
+// Returns a lone input that already is what was asked for: a non-relocatable cubin, or PTX.
 struct pass_through_backend final : erased_backend {
   explicit pass_through_backend(std::string_view called) : erased_backend(called, {code_kind::cubin}) {}
   verdict serve(const environment& /*env*/, const needs& /*link*/) const override { return {}; }
@@ -50,6 +52,16 @@ inline void add_needs(const selected_unit& one, needs& link, limiting_inputs& li
   }
 }
 
+// The flags for ptxas that every unit to be compiled has of its own; unset if they differ.
+inline std::optional<std::vector<std::string>> common_unit_flags(const route& tried, const link_options& options) {
+  std::set<std::vector<std::string>> distinct;
+  for (const selected_unit& one : tried.units) {
+    if (one.code.kind != code_kind::cubin) distinct.insert(own_flags_of(one.code.ptxas_flags, options));
+  }
+  if (distinct.size() > 1) return std::nullopt;
+  return distinct.empty() ? std::vector<std::string>() : *distinct.begin();
+}
+
 // Tries the backends on one set of units. It opens each entry once.
 class route_finder {
  public:
@@ -71,6 +83,8 @@ class route_finder {
       if (!code) return code.error();
       add_needs(made.units.emplace_back(selected_unit{unit, std::move(*code)}), made.link, made.limiting);
     }
+    // Only a staged route gives each unit flags of its own, so the link is not too small for one.
+    if (!common_unit_flags(made, request_.options)) made.link.ptx_bytes = std::max(made.link.ptx_bytes, piece_bytes);
     return made;
   }
 
@@ -169,17 +183,43 @@ inline result<route> pass_through(const link_context& context, route plain) {
   return plain;
 }
 
+// Whether the default linker leaves this link to its last route, which is ptxas alone. A self-contained module needs no
+// linker, so that ptxas need not be of the linker's release. One of an older major release is not preferred.
+inline bool is_better_left_to_ptxas(const link_context& context, route_finder& finder, const route& willing) {
+  const auto& backends = context.linker.backends;
+  const bool may_choose = backends.front()->is_shortcut && backends.back()->makes_whole_programs() &&
+                          !context.linker.is_fixed && !context.excluded.shortcuts && willing.env.backend.empty();
+  if (!may_choose || !willing.answer || willing.link.codegen != codegen_mode::automatic || willing.uses_lto() ||
+      willing.backend->makes_whole_programs())
+    return false;
+  const result<route> alone = finder.through(backends.back(), {willing.units[0].unit});
+  if (!alone || !alone->answer || alone->lower_to || major_of(alone->answer.version) < major_of(willing.answer.version))
+    return false;
+  const selected_unit& module = alone->units[0];
+  const result<table_ptr> table = read_symbols(module.unit->name, module.code, context.config.record);
+  return table && *table &&
+         !any_of((*table)->symbols, [](const symbol_table::node& one) { return one.used && is_import(one); });
+}
+
 // The first backend that can serve. Each answer goes into the plan.
 inline result<route> first_route(link_context& context, route_finder& finder,
                                  const std::vector<const input_unit*>& units) {
   std::vector<result<route>> tried;
+  bool has_passed_over_linker = false;
   const decision choice = decide(context.linker.backends.size(), [&](std::size_t index) {
-    const result<route>& next = tried.emplace_back(finder.through(context.linker.backends[index], units));
+    result<route>& next = tried.emplace_back(finder.through(context.linker.backends[index], units));
+    if (next && is_better_left_to_ptxas(context, finder, *next)) {
+      next->answer = {reason::passed_over, next->answer.who, next->answer.version,
+                      "a self-contained module needs only ptxas"};
+      has_passed_over_linker = true;
+    }
     if (next) context.plan.considered.push_back(report_on(*next, context.config.toolchain));
     return next ? next->answer : verdict{};  // an error ends the search
   });
   if (!choice.answer) return refusal_of(*tried[choice.index], context.config.toolchain);
-  return std::move(tried[choice.index]);
+  result<route>& chosen = tried[choice.index];
+  if (chosen) chosen->is_shortcut = chosen->backend->is_shortcut || has_passed_over_linker;
+  return std::move(chosen);
 }
 
 inline error no_device_code(const link_request& request, const unit_set& all) {
@@ -207,6 +247,8 @@ inline result<route> route_for(link_context& context, const link_request& reques
   const result<route> plain = finder.with_entries(units, {});
   if (!plain) return plain.error();
   if (units.size() == 1 && !plain->units[0].code.relocatable) return pass_through(context, *plain);
+  if (units.size() == 1 && request.options.output == output_kind::ptx && plain->units[0].kind() == code_kind::ptx)
+    return pass_through(context, *plain);
   units.clear();
   for (const selected_unit& one : plain->units) {
     if (one.code.relocatable) {
@@ -219,6 +261,29 @@ inline result<route> route_for(link_context& context, const link_request& reques
   }
   if (units.empty()) return not_relocatable(all.units[0].name);
   return first_route(context, finder, units);
+}
+
+// LTO chooses the kind of division for a whole link. And nvJitLink does not tell its ptxas to keep multiplies and adds
+// apart, which then fuses those of half precision.
+inline void settle_lto_flags(const route& chosen, link_options& options) {
+  if (!chosen.uses_lto()) return;
+  const auto wants_precise_division = [](const selected_unit& one) {
+    return one.code.kind == code_kind::ltoir && float_flags::of(one.code.compile_flags).precise_division;
+  };
+  if (!options.precise_division && !any_of(chosen.units, wants_precise_division)) options.precise_division = false;
+  if (options.fma == false && options.codegen == codegen_mode::automatic && !chosen.link.kinds.has(code_kind::ptx))
+    options.ptxas_flags.insert(options.ptxas_flags.begin(), "--fmad=false");
+}
+
+// A backend that compiles all units under one set of flags can be given theirs only if those are the same.
+inline void hand_on_unit_flags(route& chosen, link_options& options) {
+  if (chosen.backend->takes_flags_of_units() || chosen.is_pass_through) return;
+  const std::optional<std::vector<std::string>> common = common_unit_flags(chosen, options);
+  if (common && common->empty()) return;
+  needs with_flags = chosen.link;
+  with_flags.ptxas_option = "ptxas_flags";
+  chosen.loses_unit_flags = !common || !chosen.backend->serve(chosen.env, with_flags);
+  if (!chosen.loses_unit_flags) options.ptxas_flags.insert(options.ptxas_flags.begin(), common->begin(), common->end());
 }
 
 inline result<route> select_route(link_context& context, const link_request& request, const unit_set& all) {
@@ -236,8 +301,7 @@ inline result<route> select_route(link_context& context, const link_request& req
   context.plan.lto = chosen->uses_lto();
   context.plan.quick = any_of(all.units, [](const input_unit& unit) { return unit.is_lowered; });
   context.plan.notes = route_notes(context, request, *chosen);
-  context.could_exclude = {chosen->backend->is_shortcut && chosen->env.backend.empty() && !context.linker.is_fixed,
-                           false};
+  context.could_exclude = {chosen->is_shortcut && chosen->env.backend.empty() && !context.linker.is_fixed, false};
 
   for (const selected_unit& one : chosen->units) {
     const auto is_other = [](const entry* other) { return other->kind != code_kind::ltoir; };
@@ -246,10 +310,14 @@ inline result<route> select_route(link_context& context, const link_request& req
     // LTO fuses multiply-adds in all of its code or in none.
     if (!options.fma && !float_flags::of(one.code.compile_flags).fma) options.fma = false;
     if (options.output != output_kind::ptx || one.code.kind == code_kind::ltoir) continue;
-    return fail(error_kind::bad_option,
-                {"PTX output needs LTO-IR from every input, and ", one.unit->name, " gives ", entry_text(one.code),
-                 ". Build it with -dlto, or leave it out with the option lto_only (--lto-only)."});
+    if (chosen->is_pass_through && one.code.kind == code_kind::ptx) continue;
+    return fail(
+        error_kind::bad_option,
+        {"PTX output needs a single PTX input, or else LTO-IR from every input, and ", one.unit->name, " gives ",
+         entry_text(one.code), ". Build it with -dlto, or leave it out with the option lto_only (--lto-only)."});
   }
+  settle_lto_flags(*chosen, options);
+  hand_on_unit_flags(*chosen, options);
   if (!chosen->link.codegen || !chosen->backend->makes_whole_programs()) options.codegen = codegen_mode::relocatable;
   chosen->options = std::move(options);
   end_stage(context.config.record, link_step::select_route);

@@ -39,7 +39,7 @@ inline constexpr const char* keep_linkage_flag = "-Xnvvm=--force-device-c";
 
 inline link_unit unit_of(const std::string& name, const entry& opened) {
   if (opened.packed != packing::none) return {name, code_kind::fatbin, fatbin_of(opened), nullptr};
-  return {name, opened.kind, opened.payload, opened.memory->ptx.get()};
+  return {name, opened.kind, opened.payload, opened.memory->ptx.get(), opened.ptxas_flags};
 }
 
 // A job with no units yet, and with those of `given` that reach the optimiser.
