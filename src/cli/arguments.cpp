@@ -116,8 +116,8 @@ class grammar {
   void add_target(CLI::App& to, const std::string& help) {
     add_value(to, "--arch", "sm_90a", help, [this](const std::string& value) {
       const std::optional<jw::arch> target = jw::parse_arch(value);
-      if (target && std::count(into_.targets.begin(), into_.targets.end(), *target) == 0)
-        into_.targets.push_back(*target);
+      const bool is_virtual = jw::detail::starts_with(value, "compute_");
+      if (target) into_.targets.push_back({*target, is_virtual ? jw::output_kind::ptx : jw::output_kind::cubin});
       return target.has_value();
     });
   }
@@ -147,7 +147,7 @@ class grammar {
     add_files(to, jw::limits::inputs, "the inputs; their kinds come from their content, and CUDA source from .cu");
     add_output(to, {jw::code_kind::cubin, jw::code_kind::ptx, jw::code_kind::fatbin},
                "without it the link is only reported");
-    add_target(to, "the target; by default the first device's; several need --emit fatbin");
+    add_target(to, "the target; by default the first device's; several need --emit fatbin, in which compute_90 is PTX");
     add_route(to);
     add_tools(to);
     add_value(to, "--jobs", "N", "the most compiles at once; 0 for all cores",
@@ -197,6 +197,12 @@ class grammar {
 
 // What no one option can tell.
 void check_together(arguments& given) {
+  std::vector<output_target> distinct;
+  for (output_target one : given.targets) {
+    if (given.emit != jw::code_kind::fatbin) one.kind = jw::output_kind::cubin;
+    if (std::count(distinct.begin(), distinct.end(), one) == 0) distinct.push_back(one);
+  }
+  given.targets = std::move(distinct);
   if (given.targets.size() > 1 && given.emit != jw::code_kind::fatbin)
     throw CLI::ValidationError("several --arch need jitweld link --emit fatbin");
   if (given.json &&
@@ -207,7 +213,7 @@ void check_together(arguments& given) {
   const bool has_no_name = given.what == command::link || given.files == std::vector<std::string>{"-"};
   if (!given.depfile.empty() && (given.output == standard_stream || (given.output.empty() && has_no_name)))
     throw CLI::ValidationError("-MF needs -o, with the file that its rule is for");
-  if (!given.targets.empty()) given.options.target = given.targets[0];
+  if (!given.targets.empty()) given.options.target = given.targets[0].target;
   if (given.what == command::link && given.emit == jw::code_kind::ptx) given.options.output = jw::output_kind::ptx;
 }
 

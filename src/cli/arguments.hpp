@@ -16,12 +16,20 @@ enum class command { link, compile, inspect, doctor, cache_stats, cache_clear, c
 // As a file, it is standard input or output.
 inline constexpr std::string_view standard_stream = "-";
 
+// One --arch. In a fatbin, compute_90 asks for PTX.
+struct output_target {
+  jw::arch target;
+  jw::output_kind kind = jw::output_kind::cubin;
+
+  friend bool operator==(output_target x, output_target y) { return x.target == y.target && x.kind == y.kind; }
+};
+
 struct arguments {
   command what = command::link;
   std::vector<std::string> files;
   bool text_is_cuda = false;
   jw::link_options options;
-  std::vector<jw::arch> targets;  // the option target has the first
+  std::vector<output_target> targets;  // the option target has the first
   jw::code_kind emit = jw::code_kind::cubin;
   std::string output;
   std::string depfile;

@@ -73,7 +73,8 @@ void print_image(const jw::linked_image& image, const arguments& given) {
   }
   if (given.options.verbose || given.options.time) print(image.info_log(), stderr);
   if (!given.output.empty() && !given.options.verbose) return;
-  if (given.targets.size() > 1) print(to_string(image.target()) + ":\n", to);
+  if (given.targets.size() > 1)
+    print(to_string(image.target()) + (image.kind() == jw::output_kind::ptx ? ", as PTX:\n" : ":\n"), to);
   for (const jw::kernel_info& kernel : image.kernels()) {
     std::string line = "kernel " + kernel.name;
     const auto add = [&line](std::uint64_t size, const char* what) { line += ", " + std::to_string(size) + what; };
@@ -118,7 +119,8 @@ exit_status run_link(const arguments& given) {
   images made;
   jw::link_options options = given.options;
   do {
-    if (!given.targets.empty()) options.target = given.targets[made.size()];
+    if (!given.targets.empty()) options.target = given.targets[made.size()].target;
+    if (!given.targets.empty() && given.emit == jw::code_kind::fatbin) options.output = given.targets[made.size()].kind;
     const jw::result<jw::linked_image> image = link_in_context(*linker, *inputs, options);
     if (!image)
       return report_failure(given, image.error(),
