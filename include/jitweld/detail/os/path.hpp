@@ -29,6 +29,11 @@ inline std::string directory_of(std::string_view path) {
   return parent.empty() ? "." : from_native(parent.native());
 }
 
+// Without . and .. where they can be taken out, and with forward slashes. It asks no file system.
+inline std::string normal_path(std::string_view path) {
+  return from_native(as_path(path).lexically_normal().generic_string<std::filesystem::path::value_type>());
+}
+
 inline std::vector<std::string> list_directory(const std::string& path) {
   std::vector<std::string> names;
   std::error_code fault;
@@ -44,6 +49,13 @@ inline bool can_list(const std::string& path) {
   std::error_code fault;
   const std::filesystem::directory_iterator first(path_for_calls(path), fault);
   return !fault;
+}
+
+// The room that this user has left on the file system of `path`; 0 if that cannot be told.
+inline std::uint64_t free_bytes(const std::string& path) {
+  std::error_code fault;
+  const std::filesystem::space_info space = std::filesystem::space(path_for_calls(path), fault);
+  return fault ? 0 : space.available;
 }
 
 inline bool remove_file(const std::string& path) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "jitweld/detail/os/path.hpp"
 
@@ -14,8 +15,11 @@ namespace detail::os {
 // path() is empty if none could be made. If the process dies first, remove_abandoned() removes the folder later.
 class temp_directory {
  public:
-  temp_directory() {
-    for (const std::string& parent : temp_directories()) {
+  temp_directory() : temp_directory(temp_directories()) {}
+
+  // In the first of these folders that allows it.
+  explicit temp_directory(const std::vector<std::string>& parents) {
+    for (const std::string& parent : parents) {
       // Another process may take the folder for abandoned before it is locked.
       for (int tries = 0; tries < 3 && path_.empty() && is_absolute(parent); ++tries) {
         std::string path = cat({parent, "/", prefix, unique_name()});
@@ -38,9 +42,8 @@ class temp_directory {
     return starts_with(name, prefix) && name.size() == prefix.size() + 16;
   }
 
-  // Removes the folders beside this one whose process has ended.
-  void remove_abandoned() const {
-    const std::string parent = directory_of(path_);
+  // Removes the folders in `parent` whose process has ended.
+  static void remove_abandoned(const std::string& parent) {
     for (const std::string& name : list_directory(parent)) {
       if (!is_one(name)) continue;
       const std::string other = cat({parent, "/", name});

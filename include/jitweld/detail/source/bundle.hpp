@@ -10,6 +10,8 @@
 #include "jitweld/api/source_options.hpp"
 #include "jitweld/detail/formats/text_file.hpp"
 #include "jitweld/detail/source/include_list.hpp"
+#include "jitweld/detail/source/memory_headers.hpp"
+#include "jitweld/detail/source/text_traits.hpp"
 #include "jitweld/detail/support/hash.hpp"
 
 JITWELD_BEGIN
@@ -28,7 +30,8 @@ inline std::string wide_digest(std::string_view content) { return hex(hash(conte
 
 struct bundle_facts {
   std::vector<source_header> headers;
-  std::unordered_set<std::string> names;
+  memory_names names;  // views the names of the bundle itself
+  text_traits traits;
   std::string digest;
   std::vector<std::pair<std::string, include_line>> outside;  // what it includes and does not hold, by includer
   std::string obstacle;                                       // to caching
@@ -40,11 +43,14 @@ inline result<const bundle_facts*> facts_of(const header_bundle& bundle) {
   if (known.get()) return known.get().get();
   bundle_facts facts;
   std::string digests;
+  std::unordered_set<std::string_view> names;
   for (const source_header& header : bundle.headers()) {
     const result<bytes> text = c_text(header.name, header.text);
     if (!text) return text.error();
-    if (!facts.names.insert(header.name).second)
+    if (!names.insert(header.name).second)
       return fail(error_kind::bad_input, {"a header_bundle has two headers named ", header.name, ". Remove one."});
+    facts.names.add(header.name);
+    facts.traits.add(text->view());
     facts.headers.push_back({header.name, *text});
     digests += wide_digest(header.name) + wide_digest(text->view());
   }
@@ -55,7 +61,7 @@ inline result<const bundle_facts*> facts_of(const header_bundle& bundle) {
     if (!includes.obstacle.empty()) facts.obstacle = cat({header.name, " ", includes.obstacle});
     const std::string_view folder = std::string_view(header.name).substr(0, header.name.rfind('/') + 1);
     for (const include_line& line : includes.lines) {
-      const bool is_inside = facts.names.count(line.spelling) != 0 && !line.is_next;
+      const bool is_inside = names.count(line.spelling) != 0 && !line.is_next;
       if (!is_inside && seen.insert(cat({folder, "\n", line.is_quoted, line.is_next, line.spelling})).second)
         facts.outside.emplace_back(header.name, line);
     }

@@ -8,8 +8,12 @@
 #include <utility>
 #include <vector>
 
+#include "jitweld/detail/ptx/parser.hpp"
+#include "jitweld/detail/ptx/whole_program.hpp"
 #include "jitweld/detail/source/check_flags.hpp"
+#include "jitweld/detail/source/handed_flags.hpp"
 #include "jitweld/detail/source/name_expressions.hpp"
+#include "jitweld/detail/source/prefix_memory.hpp"
 #include "jitweld/detail/source/source_key.hpp"
 #include "jitweld/detail/store/encoding.hpp"
 #include "jitweld/detail/toolkit/call_tool.hpp"
@@ -40,19 +44,12 @@ class source_compiler {
   static result<source_product> compile(const source_request& request) {
     source_compiler compiler(request);
     if (auto ready = compiler.read_texts(); !ready) return ready.error();
-    result<nvrtc_output> made = compiler.run_cached();
-    if (request.is_whole_program && needs_another_try(made)) {
-      return compile({request.config, request.options, request.source, request.name, request.target, code_kind::ptx,
-                      false, request.names_to_try});
-    }
-    if (!made) return made.error();
-    input code{request.output, request.name, made->code, {}, request.source.needed_libraries, request.source.hooks};
-    code.lowered = std::move(made->names);
-    // The link needs these of LTO-IR, which does not record them.
-    if (request.output == code_kind::ltoir) code.source.flags = compiler.lto_flags();
-    std::vector<diagnostic> warnings = parse_log(tool::nvrtc, made->log, request.name);
-    append(warnings, made->warnings);
-    return source_product{share(std::move(code)), std::move(made->log), std::move(warnings)};
+    const result<nvrtc_output> made = compiler.run_cached();
+    if (!request.is_whole_program || !compiler.may_need_linker(made)) return compiler.product_of(made);
+
+    result<source_product> relocatable = compile({request.config, request.options, request.source, request.name,
+                                                  request.target, code_kind::ptx, false, request.names_to_try});
+    return made && relocatable && is_self_contained(*relocatable) ? compiler.product_of(made) : relocatable;
   }
 
  private:
@@ -67,12 +64,44 @@ class source_compiler {
       raw_.obstacle = "one of ptxas_flags may read or write a file";
   }
 
-  // It launches a kernel or names an extern variable; or ptxas refused it, whose reasons NVRTC does not always pass on.
-  static bool needs_another_try(const result<nvrtc_output>& made) {
-    if (made) return contains(made->log, "#20044-D");
-    const std::string& log = made.error().log();
-    return contains(log, "kernel launch") || contains(log, "separate compilation") || contains(log, "ptxas ") ||
-           contains(log, "#20044-D");
+  // Without -rdc, NVRTC refuses a launch, and does not always pass on why ptxas refused the code. It takes an extern
+  // variable for a definition, and says so only in a warning, which the source may have turned off.
+  bool may_need_linker(const result<nvrtc_output>& made) const {
+    constexpr std::string_view extern_warning = "20044";
+    if (!made) {
+      const std::string& log = made.error().log();
+      return contains(log, "kernel launch") || contains(log, "separate compilation") || contains(log, "ptxas ") ||
+             contains(log, extern_warning);
+    }
+    if (request_.options.codegen == codegen_mode::whole_program) return false;
+    return contains(made->log, "treated as a static definition") || raw_.has({"w", "disable-warnings"}) ||
+           contains(join(source_.options.flags), extern_warning) || contains(source_.text.view(), extern_warning);
+  }
+
+  static bool is_self_contained(const source_product& ptx) {
+    const result<ptx_module> parsed = ptx_parser::parse(ptx.code->name, ptx.code->content);
+    return parsed && why_not_self_contained(*parsed).empty();
+  }
+
+  result<source_product> product_of(const result<nvrtc_output>& made) const {
+    if (!made) return made.error();
+    input code{request_.output, request_.name, made->code, {}, request_.source.needed_libraries, request_.source.hooks};
+    code.lowered = made->names;
+    std::vector<diagnostic> warnings = parse_log(tool::nvrtc, made->log, request_.name);
+    append(warnings, made->warnings);
+
+    // The link needs these, and neither PTX nor LTO-IR records them.
+    const std::vector<std::string> given = flags();
+    if (request_.output == code_kind::ptx)
+      code.source.flags =
+          handed_flags(given, request_.is_whole_program ? code_linkage::whole_program : code_linkage::relocatable);
+    if (request_.output == code_kind::ltoir) {
+      code.source.flags = lto_flags();
+      for (const std::string& flag : handed_code_flags(parse_nvrtc_flags(given)))
+        warnings.push_back(warning(
+            request_.name, {"under LTO, ", flag, " acts in the link: give it in linker_flags (--linker-flag) too"}));
+    }
+    return source_product{share(std::move(code)), made->log, std::move(warnings)};
   }
 
   result<void> read_texts() {
@@ -108,6 +137,7 @@ class source_compiler {
     std::vector<std::string> kept;
     add_if(kept, !given.fma, "--fmad=false");
     add_if(kept, given.ftz, "--ftz=true");
+    add_if(kept, !given.precise_division, "--prec-div=false");
     return kept;
   }
 
@@ -125,17 +155,32 @@ class source_compiler {
     return names;
   }
 
-  // If a header changed under the compiler, the result belongs to no key.
-  bool is_unchanged(const include_scan& scan, const cache_key& headers) const {
-    const bool has_new_tree = any_of(scan.trees, [this](const tree_ptr& tree) {
+  // The next scan then lists the toolkit again.
+  bool has_new_tree(const include_scan& scan) const {
+    const bool has_changed = any_of(scan.trees, [this](const tree_ptr& tree) {
       return header_tree(config_, tree->folder()).stamp() != tree->stamp();
     });
-    if (has_new_tree) system_headers::of(config_.toolchain).forget();
-    return !has_new_tree && headers == headers_of(include_scan(config_, nvrtc_, source_, raw_));
+    if (has_changed) system_headers::of(config_.toolchain).forget();
+    return has_changed;
+  }
+
+  bool is_unchanged(const include_scan& scan, const cache_key& headers) const {
+    if (has_new_tree(scan)) return false;
+    const include_scan again(config_, nvrtc_, source_, raw_);
+    return stamp_of(again) == stamp_of(scan) && headers_of(again) == headers;
   }
 
   result<nvrtc_output> run_cached() {
     const include_scan scan(config_, nvrtc_, source_, raw_);
+    result<nvrtc_output> made = run_cached(scan);
+    // The headers that came out of NVRTC may have been removed since they were listed. A new scan unpacks them again.
+    const bool lacks_header =
+        !made && scan.toolkit && scan.toolkit->has_bundled && contains(made.error().log(), "open source file");
+    if (!lacks_header || !has_new_tree(scan)) return made;
+    return run_cached(include_scan(config_, nvrtc_, source_, raw_));
+  }
+
+  result<nvrtc_output> run_cached(const include_scan& scan) {
     source_.options.default_device |= scan.reaches_thrust_complex && source_.options.standard_headers;
     for (const included_file& file : scan.files)
       config_.record->note_header(include_scan::place_of(file.path), file.content);
@@ -143,33 +188,45 @@ class source_compiler {
     const std::vector<std::string> names = optional_names(scan);
     result<cache_key> key =
         config_.cache.enabled() ? source_key(config_, nvrtc_, source_, scan, headers, names) : cache_key();
-    if (!key) remark(config_.record, remark_kind::note, {request_.name, " is not cached, as ", key.error().message()});
+    if (!key) note_not_cached(key.error().message());
+    const bool has_key = key && !key->empty();
     return cached<nvrtc_output>(
         {config_, key ? std::move(*key) : cache_key(), request_.options.cancel, request_.name,
          key ? "" : key.error().message()},
-        [&] { return run(scan, prefix_key(source_, scan, headers), names); },
-        [&](const nvrtc_output& made) { return made.is_repeatable && is_unchanged(scan, headers); });
+        [&] { return run(scan, headers, has_key, names); },
+        [](const nvrtc_output& made) { return made.is_repeatable; });
+  }
+
+  void note_not_cached(std::string_view why) const {
+    remark(config_.record, remark_kind::note, {request_.name, " is not cached, as ", why});
   }
 
   tool_call call_for(const include_scan& scan, const temp_folder& standard) const {
     // NVRTC would take such a name for an option.
     const std::string name = starts_with(request_.name, "-") ? "./" + request_.name : request_.name;
     tool_call call{flags(), {{name, code_kind::cuda_source, source_.text}}, request_.output};
-    call.precompiles_at_once = raw_.has({"pch"});
     if (standard) call.flags.push_back("-I" + standard->path());
     for (std::size_t i = 0; scan.toolkit && i < scan.toolkit->folders.size(); ++i)
       call.flags.push_back("-I" + scan.toolkit->folders[i]);
     std::unordered_set<std::string> given;
-    for (const source_header& header : source_.options.headers) {
-      given.insert(header.name);
-      call.inputs.push_back({header.name, code_kind::cuda_source, header.text});
-    }
+    memory_names names;
     const auto add = [&](const std::vector<source_header>& headers) {
       for (const source_header& header : headers) {
         if (given.insert(header.name).second) call.inputs.push_back({header.name, code_kind::cuda_source, header.text});
       }
     };
-    for (const bundle_facts* bundle : source_.bundles) add(bundle->headers);
+    for (const source_header& header : source_.options.headers) {
+      given.insert(header.name);
+      names.add(header.name);
+      call.inputs.push_back({header.name, code_kind::cuda_source, header.text});
+    }
+    for (const bundle_facts* bundle : source_.bundles) {
+      add(bundle->headers);
+      for (const source_header& header : bundle->headers) names.add(header.name);
+    }
+    if (!given.empty()) {
+      for (tool_input& text : call.inputs) text.content = with_exact_names(text.name, text.content, names);
+    }
     add(scan.decoded_files());
     return call;
   }
@@ -212,25 +269,69 @@ class source_compiler {
          lacks_standard_headers ? " The standard headers could not be written: set TMPDIR to a writable folder." : ""});
   }
 
-  result<nvrtc_output> run(const include_scan& scan, std::string prefix,
+  // Where the scan may have missed a header, NVRTC must list them. It need not for a source that includes nothing after
+  // a prefix which it has listed before.
+  void plan_precompiling(tool_call& call, const include_scan& scan, const cache_key& headers, bool has_key) const {
+    prefix_memory& memory = prefix_memory::of(config_.toolchain);
+    const source_prefix prefix(source_.text.view());
+    const std::string key = prefix_key(source_, prefix, scan, headers);
+    const std::string folder = key.empty() ? "" : memory.folder(config_.toolchain);
+    if (!folder.empty()) call.precompile = {key, folder, prefix.lines, raw_.has({"pch"})};
+    const bool is_listed_before = memory.is_verified(key) && !contains(prefix.rest, "include");
+    call.lists_headers = !scan.is_complete && !is_listed_before && (has_key || !folder.empty());
+  }
+
+  // Why the key may lack a header that NVRTC has read; unset if it has them all.
+  std::optional<std::string> missed_header(const include_scan& scan, const tool_call& call, const tool_result& ran,
+                                           const temp_folder& standard) const {
+    if (!ran.headers) {
+      return cat({"only NVRTC can tell which headers it reads. That takes CUDA ", first_nvrtc_that_lists_headers,
+                  ", and 512 MiB of room in TMPDIR"});
+    }
+    for (const std::string& path : *ran.headers) {
+      const bool is_given = any_of(call.inputs, [&path](const tool_input& text) { return text.name == path; });
+      const bool is_standard = standard && starts_with(path, standard->path() + "/") && !contains(path, "..");
+      if (!is_given && !is_standard && !scan.covers(path)) return cat({"it reads ", path, ", which no #include names"});
+    }
+    return std::nullopt;
+  }
+
+  result<nvrtc_output> run(const include_scan& scan, const cache_key& headers, bool has_key,
                            const std::vector<std::string>& optional) const {
     const bool wants_standard = scan.toolkit && source_.options.standard_headers;
     const temp_folder standard =
         wants_standard ? system_headers::of(config_.toolchain).standard(config_.toolchain) : nullptr;
     tool_call call = call_for(scan, standard);
-    call.prefix_key = std::move(prefix);
+    plan_precompiling(call, scan, headers, has_key);
     config_.events({event_kind::compile_started, request_.name});
-    const result<tool_result> ran = call_nvrtc(std::move(call), optional);
-    if (!ran) return ran.error();
+    result<tool_result> ran = call_nvrtc(call, optional);
 
+    // If a header has changed, the result belongs to no key, and a precompiled header has its old text.
+    const bool must_check = ran && ran->status == 0 && (has_key || ran->used_precompiled_header);
+    const bool has_changed = must_check && !is_unchanged(scan, headers);
+    if (has_changed && ran->used_precompiled_header) {
+      call.precompile = {};
+      ran = call_nvrtc(call, optional);
+    }
+    if (!ran) return ran.error();
     const bool lacks_standard = wants_standard && !standard;
-    nvrtc_output made{
-        ran->code, ran->logs.empty() ? "" : ran->logs[0].info, ran->names, {}, ran->is_repeatable && !lacks_standard};
+    nvrtc_output made{ran->code,
+                      ran->logs.empty() ? "" : ran->logs[0].info,
+                      ran->names,
+                      {},
+                      ran->is_repeatable && !lacks_standard && !has_changed};
     if (ran->status != 0) return compile_failure(ran->status, made.log, scan, lacks_standard);
     if (made.code.empty()) {
       return fail(error_kind::bad_option,
                   {request_.name, ": NVRTC made no ", to_string(request_.output), " with the flags ",
                    join(source_.options.flags, " "), ". Remove the one that changes its output."});
+    }
+    if (call.lists_headers) {
+      const std::optional<std::string> missed = missed_header(scan, call, *ran, standard);
+      if (missed && has_key) note_not_cached(*missed);
+      if (!missed && !call.precompile.key.empty())
+        prefix_memory::of(config_.toolchain).set_verified(call.precompile.key);
+      made.is_repeatable = made.is_repeatable && !missed;
     }
     if (ran->has_tile_code) {
       made.warnings.push_back(warning(request_.name, {"any Tile kernels in it are left out, as no linker takes Tile "

@@ -51,16 +51,23 @@ class header_tree {
             level.push_back(file);
           if (!status.is_regular) continue;
           files_.push_back(file);
+          identities_.emplace_back(status.device, status.inode);
           listing.text(file).text(os::stamp_of(status));
         }
       }
     }
+    std::sort(identities_.begin(), identities_.end());
     stamp_ = wide_digest(folder_ + listing.take());
   }
 
   const std::string& folder() const { return folder_; }
   const std::vector<std::string>& files() const { return files_; }  // each starts with a slash
   bool is_whole() const { return is_whole_; }                       // false if a lack of descriptors hid some
+  // By whatever path the file was reached.
+  bool holds(const os::file_status& file) const {
+    return std::binary_search(identities_.begin(), identities_.end(), std::pair(file.device, file.inode));
+  }
+
   // It changes with any write, and differs between machines.
   const std::string& stamp() const { return stamp_; }
 
@@ -118,6 +125,7 @@ class header_tree {
 
   std::string folder_;
   std::vector<std::string> files_;
+  std::vector<std::pair<std::uint64_t, std::uint64_t>> identities_;  // the device and inode of each file; sorted
   bool is_whole_ = true;
   std::string stamp_;
   lazy<bytes> digest_;

@@ -21,8 +21,10 @@ struct include_line {
 class include_list {
  public:
   explicit include_list(std::string_view text) {
-    const bool has_splices = contains(text, "\\\n") || contains(text, "\\\r\n");
-    scan(has_splices ? replace_all(replace_all(text, "\\\r\n", ""), "\\\n", "") : text);
+    scan_spliced(text);
+    // NVRTC obeys trigraphs before C++17.
+    if (contains(text, "?\?=") || contains(text, "?\?/"))
+      scan_spliced(replace_all(replace_all(text, "?\?=", "#"), "?\?/", "\\"));
   }
 
   std::vector<include_line> lines;
@@ -31,6 +33,11 @@ class include_list {
 
  private:
   static constexpr std::string_view computed = "has an #include or __has_include that a macro computes";
+
+  void scan_spliced(std::string_view text) {
+    const bool has_splices = contains(text, "\\\n") || contains(text, "\\\r\n");
+    scan(has_splices ? replace_all(replace_all(text, "\\\r\n", ""), "\\\n", "") : text);
+  }
 
   static std::string_view skip_blanks(std::string_view text) {
     for (;;) {
@@ -78,17 +85,6 @@ class include_list {
     }
   }
 };
-
-// The directives that a source begins with, which NVRTC can precompile. Empty if none of them is an #include.
-inline std::string leading_directives(std::string_view text) {
-  std::string directives;
-  const std::string spliced = replace_all(text, "\\\n", "");
-  for (std::string_view rest = trim(spliced); starts_with(rest, "#") || starts_with(rest, "/"); rest = trim(rest)) {
-    if (starts_with(rest, "#")) directives += cat({before(rest, "\n"), "\n"});
-    rest = starts_with(rest, "/*") ? after(rest.substr(2), "*/") : after(rest, "\n");
-  }
-  return contains(directives, "include") ? directives : "";
-}
 
 }  // namespace detail
 

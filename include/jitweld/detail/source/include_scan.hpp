@@ -1,7 +1,7 @@
 // Every file that a CUDA source could include, for its cache key.
 //
 // It follows every branch, so it finds more than the compiler reads, never less. It stops at the toolkit's headers, and
-// at a user's copy of them, which are known as whole trees.
+// at a user's copy of them or of CCCL, which are known as whole trees.
 #pragma once
 
 #include <algorithm>
@@ -13,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include "jitweld/detail/source/handed_flags.hpp"
 #include "jitweld/detail/source/nvrtc_flags.hpp"
 #include "jitweld/detail/source/system_headers.hpp"
 
@@ -24,7 +25,8 @@ struct included_file {
   std::size_t folder = 0;  // 0: beside its includer; then the search folders in order
   std::string path;
   bytes content;
-  bool is_sure = true;  // false: NVRTC may not look there
+  bool is_sure = true;          // false: NVRTC may not look there
+  os::file_status status = {};  // from before it was read
 };
 
 // NVRTC refuses a file that has a byte order mark, or is UTF-16.
@@ -48,17 +50,32 @@ class include_scan {
       : config_(&config), nvrtc_(&nvrtc), source_(&source), folders_(source.options.include_dirs) {
     append(folders_, raw.include_dirs);
     obstacle = raw.obstacle;
-    for (const std::string& folder : folders_) is_tree_.push_back(is_library_folder(folder));
-    pending_.push_back({source.name, source.text, !raw.has({"no-source-include"})});
+    for (const std::string& folder : folders_) {
+      libraries_.push_back(libraries_in(folder));
+      if (!is_plain_folder(folder))
+        obstacle = cat({"NVRTC does not take the include folder '", folder, "' as it is spelt"});
+    }
+    for (const source_header& header : source.options.headers) own_names_.add(header.name);
+    for (const std::string& define : source.options.defines)
+      traits.add(cat({"#define ", replace_all(define, "=", " ")}));
+    for (const nvrtc_flag& flag : parse_nvrtc_flags(source.options.flags)) {
+      if (flag.name == "D" || flag.name == "define-macro")
+        traits.add(cat({"#define ", replace_all(flag.value, "=", " ")}));
+    }
+    pending_.push_back({source.name, source.text, !raw.has({"no-source-include"}), true});
     pending_.push_back({source.name, join(source.options.defines, "\n") + join(source.options.flags, "\n"), false});
-    for (const source_header& header : source.options.headers) pending_.push_back({header.name, header.text, false});
+    for (const source_header& header : source.options.headers)
+      pending_.push_back({header.name, header.text, false, true});
     for (const std::string& name : raw.pre_includes) follow({"./", {}, false}, {name, true});
     for (const bundle_facts* bundle : source.bundles) {
       if (!bundle->obstacle.empty()) obstacle = bundle->obstacle;
-      for (const auto& [includer, line] : bundle->outside) follow({includer, {}, false}, line);
+      traits.add(bundle->traits);
+      for (const auto& [includer, line] : bundle->outside) follow({includer, {}, false, true}, line);
     }
     read_pending();
     if (reaches_trees_ || !obstacle.empty()) add_trees();
+    is_complete =
+        is_complete && has_only_known_flags(source.options.flags) && !(toolkit && traits.names_header_in_macro);
   }
 
   std::vector<included_file> files;
@@ -66,6 +83,17 @@ class include_scan {
   std::vector<tree_ptr> trees;                   // the user's, then the toolkit's
   bool reaches_thrust_complex = false;           // in the toolkit
   std::string obstacle;                          // why the result may depend on more than all this; empty if it cannot
+
+  text_traits traits;       // of all but the trees
+  bool is_complete = true;  // false: NVRTC may read a header that is not here, and must be asked
+
+  // Whether a header that NVRTC has read is in the key.
+  bool covers(const std::string& path) const {
+    const os::file_status file = os::status_of(path);
+    const auto is_it = [&file](const included_file& one) { return os::is_same_file(one.status, file); };
+    return file.exists &&
+           (any_of(files, is_it) || any_of(trees, [&file](const tree_ptr& tree) { return tree->holds(file); }));
+  }
 
   // The marked files, to be given in memory. There each goes by its absolute path, from which its own includes are
   // found.
@@ -96,17 +124,40 @@ class include_scan {
     std::string path;
     bytes content;
     bool looks_beside;  // false: NVRTC may or may not look beside it
+    bool is_in_memory = false;
   };
 
-  static bool is_library_folder(const std::string& folder) {
-    return any_of(std::initializer_list<const char*>{"/cuda_runtime_api.h", "/cuda/std/version", "/cub/version.cuh",
-                                                     "/thrust/version.h"},
-                  [&folder](const char* landmark) { return os::status_of(folder + landmark).exists; });
+  // NVRTC trims a folder's name, and -I- changes the order of its search.
+  static bool is_plain_folder(std::string_view folder) {
+    return !folder.empty() && folder == trim(folder) && folder != "-";
   }
 
-  bool is_in_memory(const std::string& spelling) const {
-    return any_of(source_->options.headers, [&spelling](const source_header& one) { return one.name == spelling; }) ||
-           any_of(source_->bundles, [&spelling](const bundle_facts* one) { return one->names.count(spelling) != 0; });
+  static constexpr std::string_view whole_folder = ".";
+
+  // The parts of an include folder that are known as trees. The user's own headers beside them are scanned.
+  static std::vector<std::string> libraries_in(const std::string& folder) {
+    const auto has = [&folder](std::string_view file) { return os::status_of(cat({folder, "/", file})).exists; };
+    if (has("cuda_runtime_api.h")) return {std::string(whole_folder)};
+    std::vector<std::string> libraries;
+    for (const std::string_view landmark : {"cub/version.cuh", "thrust/version.h", "cuda/std/version", "nv/target"})
+      add_if(libraries, has(landmark), before(landmark, "/"));
+    return libraries;
+  }
+
+  bool is_in_tree(std::size_t folder, std::string_view spelling) const {
+    const std::vector<std::string>& libraries = libraries_[folder];
+    if (libraries.empty()) return false;
+    const std::string normal = os::normal_path(spelling);
+    const std::string_view first = before(normal, "/");
+    return is_listed(libraries, first) || (is_listed(libraries, whole_folder) && first != "..");
+  }
+
+  bool is_in_memory(std::string_view includer, const include_line& line) const {
+    const auto is_in = [&](const memory_names& names) {
+      return names.find(includer, line.spelling, line.is_quoted).has_value();
+    };
+    return is_in(own_names_) ||
+           any_of(source_->bundles, [&](const bundle_facts* bundle) { return is_in(bundle->names); });
   }
 
   void read_pending() {
@@ -114,13 +165,16 @@ class include_scan {
       const text next = std::move(pending_.back());
       pending_.pop_back();
       const include_list includes(next.content.view());
+      traits.add(next.content.view());
       if (!includes.obstacle.empty()) obstacle = cat({next.path, " ", includes.obstacle});
       for (const include_line& line : includes.lines) follow(next, line);
     }
   }
 
   void follow(const text& includer, const include_line& line) {
-    if (is_in_memory(line.spelling) && !line.is_next) return;
+    if (is_in_memory({}, {line.spelling}) && !line.is_next) return;
+    // An include of a neighbour in memory is rewritten unless it is oddly written. So the disk is still searched.
+    const bool is_neighbour = includer.is_in_memory && is_in_memory(includer.path, line);
     if (os::is_absolute(line.spelling)) {
       add_file(line.spelling, 0, line.spelling);
       return;
@@ -133,11 +187,13 @@ class include_scan {
       return;
     if (line.is_quoted) is_in(os::directory_of(source_->name), folders_.size() + 1, false);
     for (std::size_t i = 0; i < folders_.size(); ++i) {
+      const bool is_tree = is_in_tree(i, line.spelling);
       const bool is_found =
-          is_tree_[i] ? os::status_of(cat({folders_[i], "/", line.spelling})).is_regular : is_in(folders_[i], i + 1);
-      reaches_trees_ |= is_found && is_tree_[i];
+          is_tree ? os::status_of(cat({folders_[i], "/", line.spelling})).is_regular : is_in(folders_[i], i + 1);
+      reaches_trees_ |= is_found && is_tree;
       if (is_found && !line.is_next) return;
     }
+    if (is_neighbour) return;
     reaches_trees_ = true;
     reaches_thrust_complex |= line.spelling == thrust_complex;
   }
@@ -154,7 +210,7 @@ class include_scan {
       obstacle = path + " is not a file that can be read";
       return true;
     }
-    files.push_back({spelling, folder, path, *content, is_sure});
+    files.push_back({spelling, folder, path, *content, is_sure, status});
     std::string place = place_of(path);
     const result<bytes> decoded = decode_text(path, *content);
     if (scanned_.insert(place).second) pending_.push_back({std::move(place), decoded ? *decoded : *content, true});
@@ -164,16 +220,20 @@ class include_scan {
   void add_trees() {
     toolkit = system_headers::of(config_->toolchain).toolkit(*config_, *nvrtc_);
     for (std::size_t i = 0; i < folders_.size(); ++i) {
-      if (!is_tree_[i]) continue;
-      const std::string folder = os::real_path(folders_[i]);
-      const auto holds_it = [&folder](const tree_ptr& tree) { return starts_with(folder + "/", tree->folder() + "/"); };
-      if (!any_of(toolkit->trees, holds_it)) trees.push_back(std::make_shared<header_tree>(*config_, folder));
+      for (const std::string& library : libraries_[i]) {
+        const std::string folder = os::real_path(cat({folders_[i], "/", library}));
+        const auto holds_it = [&folder](const tree_ptr& tree) {
+          return starts_with(folder + "/", tree->folder() + "/");
+        };
+        if (!any_of(toolkit->trees, holds_it)) trees.push_back(std::make_shared<header_tree>(*config_, folder));
+      }
     }
+    is_complete = trees.empty();
     append(trees, toolkit->trees);
     for (const tree_ptr& tree : trees) {
       if (!tree->is_whole()) obstacle = tree->folder() + " could not be listed";
     }
-    if (obstacle.empty() && std::find(is_tree_.begin(), is_tree_.end(), false) != is_tree_.end()) add_replacements();
+    if (obstacle.empty() && !folders_.empty()) add_replacements();
   }
 
   // The user's files that a tree's own includes may find first.
@@ -185,12 +245,18 @@ class include_scan {
       if (!more) obstacle = more.error().message();
       if (more) names += more->view();
     }
+    // An include that a macro computes can name anything in a tree of the user's.
     for (std::size_t i = 0; i < folders_.size(); ++i) {
-      std::vector<std::string> entries = is_tree_[i] ? std::vector<std::string>() : os::list_directory(folders_[i]);
+      const bool is_whole = is_listed(libraries_[i], whole_folder);
+      names += join(is_whole ? os::list_directory(folders_[i]) : libraries_[i], "\n") + "\n";
+    }
+    for (std::size_t i = 0; i < folders_.size(); ++i) {
+      std::vector<std::string> entries = os::list_directory(folders_[i]);
       std::sort(entries.begin(), entries.end());
       for (const std::string& entry : entries) {
         const std::string path = cat({folders_[i], "/", entry});
-        if (!contains(names, cat({"\n", entry, "\n"})) || add_file(entry, i + 1, path)) continue;
+        if (is_in_tree(i, entry) || !contains(names, cat({"\n", entry, "\n"})) || add_file(entry, i + 1, path))
+          continue;
         const header_tree below(*config_, path);
         for (const std::string& file : below.files()) add_file(entry + file, i + 1, path + file);
       }
@@ -202,7 +268,8 @@ class include_scan {
   const found_tool* nvrtc_;
   const source_texts* source_;
   std::vector<std::string> folders_;
-  std::vector<bool> is_tree_;
+  std::vector<std::vector<std::string>> libraries_;  // for each folder
+  memory_names own_names_;                           // of the headers that are in no bundle
   bool reaches_trees_ = false;
   std::vector<text> pending_;
   std::unordered_map<std::string, bool> tried_;  // by spelling and path

@@ -50,15 +50,22 @@ inline result<cache_key> source_key(const linker_config& config, const found_too
   return headers;
 }
 
+// It changes with every write to a file that the source can reach, even one that is undone.
+inline std::string stamp_of(const include_scan& scan) {
+  encoder all;
+  for (const included_file& file : scan.files) all.text(file.path).text(os::stamp_of(file.status));
+  for (const tree_ptr& tree : scan.trees) all.text(tree->stamp());
+  return all.take();
+}
+
 // It covers every header that the source can reach, as only NVRTC knows where its precompiled part ends. Empty if that
 // part must not be precompiled.
-inline std::string prefix_key(const source_texts& source, const include_scan& scan, const cache_key& headers) {
-  const std::string directives = leading_directives(source.text.view());
-  if (!scan.obstacle.empty() || directives.empty()) return {};
+inline std::string prefix_key(const source_texts& source, const source_prefix& prefix, const include_scan& scan,
+                              const cache_key& headers) {
+  if (!scan.obstacle.empty() || scan.traits.forbids_precompiling || prefix.directives.empty()) return {};
   encoder all;
-  all.text(directives).text(os::directory_of(source.name)).text(headers.fields);
+  all.text(prefix.directives).text(os::directory_of(source.name)).text(headers.fields).text(stamp_of(scan));
   for (const key_part& part : headers.contents) all.text(wide_digest(part.content.view()));
-  for (const tree_ptr& tree : scan.trees) all.text(tree->stamp());
   return wide_digest(all.take());
 }
 

@@ -1,6 +1,8 @@
 // The headers that a source gets without naming their folders: the toolkit's, and the standard ones.
 #pragma once
 
+#include <algorithm>
+#include <cstddef>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -21,6 +23,7 @@ struct toolkit_trees {
   std::vector<tree_ptr> trees;  // they hold all the folders
   std::string missing;
   temp_folder bundled;  // where there is no cache folder to keep NVRTC's own set in
+  bool has_bundled = false;
 };
 
 // A part of a toolchain's memory. Thread-safe.
@@ -73,16 +76,32 @@ class system_headers {
   }
 
  private:
+  static bool lacks_bundled_files(const linker_config& config, const found_tool& nvrtc, const std::string& folder) {
+    bundled_headers_info info{};
+    const auto get_info =
+        reinterpret_cast<int (*)(bundled_headers_info*, const char**)>(nvrtc.symbol("nvrtcGetBundledHeadersInfo"));
+    if (get_info == nullptr || get_info(&info, nullptr) != 0) return false;
+    const header_tree tree(config, folder);
+    const auto is_header = [](const std::string& file) { return !starts_with(file, "/.nvrtc_"); };
+    return tree.is_whole() &&
+           std::count_if(tree.files().begin(), tree.files().end(), is_header) < std::ptrdiff_t{info.file_count};
+  }
+
   // From 13.3. NVRTC locks the folder against other processes, and skips the work if it was done before.
   static void add_bundled(const linker_config& config, const found_tool& nvrtc, toolkit_trees& made) {
+    constexpr unsigned skip_if_installed = 0;
+    constexpr unsigned overwrite = 1;
     const compiler_function<const char*, unsigned, const char**> install{
         reinterpret_cast<int (*)(const char*, unsigned, const char**)>(nvrtc.symbol("nvrtcInstallBundledHeaders"))};
     const auto installs_in = [&](const std::string& parent) {
       const std::string folder =
           cat({parent, "/headers-", hex(hash(nvrtc.build_id.empty() ? os::stamp_of(nvrtc.file) : nvrtc.build_id))});
       if (os::make_private_directories(folder) != 0 || !os::status_of(parent).trusted ||
-          install(folder.c_str(), 0, nullptr) != 0)
+          install(folder.c_str(), skip_if_installed, nullptr) != 0)
         return false;
+      // A cleaner of old files may have come by.
+      if (lacks_bundled_files(config, nvrtc, folder) && install(folder.c_str(), overwrite, nullptr) != 0) return false;
+      made.has_bundled = true;
       made.folders.insert(made.folders.begin(), {os::real_path(folder), os::real_path(folder) + "/cccl"});
       made.missing.clear();
       return true;

@@ -37,7 +37,7 @@ result<tool_result> run_tool(const toolchain& tools, const found_tool& library, 
     return run_nvjitlink(library, call, progress);
   } else {
     return is_ours ? memory_of(tools).part<precompiled_headers>().compile(tools, library, call)
-                   : run_nvrtc(library, call);
+                   : run_nvrtc_plainly(tools, library, call);
   }
 }
 

@@ -47,9 +47,19 @@ inline const found_tool& find_nvrtc(const toolchain& tools) {
   });
 }
 
+// nvrtcBundledHeadersInfo, from 13.3.
+struct bundled_headers_info {
+  int available;
+  std::size_t compressed_size;
+  std::size_t uncompressed_size;
+  int major;
+  int minor;
+  unsigned file_count;
+};
+
 struct nvrtc_api {
   using handle = void*;
-  enum : int { invalid_option = 5, no_pch_attempted = 13, pch_heap_exhausted = 14 };
+  enum : int { invalid_option = 5 };
 
   compiler_function<handle*, const char*, const char*, int, const char* const*, const char* const*> create;
   int (*destroy)(handle*);
@@ -65,7 +75,6 @@ struct nvrtc_api {
     int (*heap_size)(std::size_t*);
     int (*set_heap_size)(std::size_t);
     int (*status)(handle);
-    int (*heap_required)(handle, std::size_t*);
 
     static result<pch_functions> open(const found_tool& library) {
       pch_functions api{};
@@ -73,7 +82,6 @@ struct nvrtc_api {
       bind(api.heap_size, "nvrtcGetPCHHeapSize");
       bind(api.set_heap_size, "nvrtcSetPCHHeapSize");
       bind(api.status, "nvrtcGetPCHCreateStatus");
-      bind(api.heap_required, "nvrtcGetPCHHeapSizeRequired");
       return bind.finish(api);
     }
   };

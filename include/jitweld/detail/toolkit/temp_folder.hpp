@@ -17,7 +17,7 @@ inline temp_folder make_temp_folder(const toolchain& tools) {
   temp_folder folder = std::make_shared<const os::temp_directory>();
   if (folder->path().empty()) return nullptr;
   if (!memory_of(tools).with_facts([](auto& facts) { return std::exchange(facts.has_swept, true); }))
-    folder->remove_abandoned();
+    os::temp_directory::remove_abandoned(os::directory_of(folder->path()));
   return folder;
 }
 

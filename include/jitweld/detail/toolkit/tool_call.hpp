@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,14 +19,22 @@ struct tool_input {
   bytes content;  // a NUL follows text
 };
 
+// The includes that a source begins with, which NVRTC may precompile.
+struct precompiling {
+  // Equal for two sources only if they begin with the same includes, of the same files. Empty: precompile nothing.
+  std::string key;
+  std::string folder;    // that the host and its workers share
+  unsigned lines = 0;    // of the source, up to the last of these includes
+  bool at_once = false;  // and not only when the key repeats
+};
+
 struct tool_call {
   std::vector<std::string> flags;
   std::vector<tool_input> inputs;  // for NVRTC the source, and then its headers
   code_kind output = code_kind::cubin;
   std::vector<std::string> name_expressions = {};
-  // Equal for two sources only if they begin with the same includes, of the same content. Empty: precompile nothing.
-  std::string prefix_key = {};
-  bool precompiles_at_once = false;  // and not only when the prefix repeats
+  precompiling precompile = {};
+  bool lists_headers = false;  // NVRTC is to tell which it has read. It then uses no precompiled header.
 };
 
 // What the tool wrote during one step: the options, an input, or the end.
@@ -46,6 +55,7 @@ struct tool_result {
   std::vector<lowered_name> names;
   bool has_tile_code = false;
   bool used_precompiled_header = false;
+  std::optional<std::vector<std::string>> headers;  // that NVRTC has read; unset if it was not asked, or did not tell
   bool is_repeatable = true;  // false: earlier calls may have changed it, so it must not be cached
   std::string warning;
 };

@@ -17,7 +17,7 @@ JITWELD_BEGIN
 namespace detail {
 
 // A worker's first message. Raise the number with any change to this file.
-inline constexpr std::string_view worker_greeting = "jitweld worker, protocol 1";
+inline constexpr std::string_view worker_greeting = "jitweld worker, protocol 2";
 inline constexpr std::string_view worker_flag = "--jitweld-worker";
 inline constexpr std::uint64_t most_message_bytes = std::uint64_t{8} << 30;
 
@@ -70,11 +70,12 @@ inline std::string encoded(const worker_request& request) {
       .text(library.path)
       .text(library.stamp)
       .text(request.working_directory);
-  out.texts(call.flags)
-      .choice(call.output)
-      .texts(call.name_expressions)
-      .text(call.prefix_key)
-      .flag(call.precompiles_at_once);
+  out.texts(call.flags).choice(call.output).texts(call.name_expressions);
+  out.text(call.precompile.key)
+      .text(call.precompile.folder)
+      .number(call.precompile.lines)
+      .flag(call.precompile.at_once);
+  out.flag(call.lists_headers);
   out.number(call.inputs.size());
   for (const tool_input& input : call.inputs) out.text(input.name).choice(input.kind).text(input.content.view());
   return out.take();
@@ -84,7 +85,12 @@ inline std::optional<worker_request> decode_request(const bytes& message) {
   decoder in(message);
   worker_request request{{in.choice(tool::nvrtc), in.choice(cuda(99, 99)), in.text(), in.text()},
                          in.text(),
-                         {in.texts(), {}, in.choice(code_kind::ltoir), in.texts(), in.text(), in.flag()}};
+                         {in.texts(),
+                          {},
+                          in.choice(code_kind::ltoir),
+                          in.texts(),
+                          {in.text(), in.text(), in.small(), in.flag()},
+                          in.flag()}};
   for (std::size_t left = in.count(); left != 0 && in.ok(); --left)
     request.call.inputs.push_back({in.text(), in.choice(code_kind::ltoir), in.text()});
   if (!in.finished() || request.call.inputs.empty()) return std::nullopt;
@@ -98,6 +104,8 @@ inline std::string encoded(const worker_reply& reply) {
   out.text(made.code.view()).flag(made.has_tile_code).flag(made.used_precompiled_header).number(made.logs.size());
   for (const tool_log& log : made.logs) out.text(log.input).text(log.info).text(log.errors);
   encode(out, made.names);
+  out.flag(made.headers.has_value());
+  if (made.headers) out.texts(*made.headers);
   return out.take();
 }
 
@@ -115,6 +123,7 @@ inline std::optional<worker_reply> decode_reply(const bytes& message, std::size_
   for (std::size_t left = in.count(); left != 0 && in.ok(); --left)
     made.logs.push_back({in.text(), in.text(), in.text()});
   made.names = decode_names(in);
+  if (in.flag()) made.headers = in.texts();
   if (!in.finished()) return std::nullopt;
   return reply;
 }

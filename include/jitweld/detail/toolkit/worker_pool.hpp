@@ -17,6 +17,7 @@
 #include <utility>
 
 #include "jitweld/detail/support/scheduler.hpp"
+#include "jitweld/detail/toolkit/precompiled_folder.hpp"
 #include "jitweld/detail/toolkit/temp_folder.hpp"
 #include "jitweld/detail/toolkit/worker_messages.hpp"
 
@@ -163,6 +164,7 @@ class worker_pool {
       idle_.erase(next);
       lock.unlock();
       ended.reset();
+      precompiled_folder::remove_those_of_ended_workers();
       lock.lock();
     }
     is_watching_ = false;

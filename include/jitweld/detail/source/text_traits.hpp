@@ -1,0 +1,104 @@
+// What a text of C++ has that the cache or a precompiled header must beware of, found without preprocessing it.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "jitweld/detail/support/text.hpp"
+
+JITWELD_BEGIN
+namespace detail {
+
+// "pack" of "pack(1)".
+inline std::string_view first_identifier(std::string_view text) {
+  constexpr std::string_view letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
+  text = trim(text);
+  return text.substr(0, text.find_first_not_of(letters));
+}
+
+// What follows the word in each directive of that name.
+inline std::vector<std::string_view> directives_named(std::string_view text, std::string_view word) {
+  std::vector<std::string_view> rests;
+  for (std::size_t at = text.find(word); at != npos; at = text.find(word, at + 1)) {
+    const std::size_t earlier = at == 0 ? npos : text.find_last_not_of(" \t", at - 1);
+    if (earlier != npos && text[earlier] == '#') rests.push_back(before(text.substr(at + word.size()), "\n"));
+  }
+  return rests;
+}
+
+// These change no later declaration. Others can leave a state that a precompiled header loses, as pack does in 13.5.
+inline bool has_only_harmless_pragmas(std::string_view text) {
+  constexpr std::string_view harmless =
+      " once unroll nounroll loop omp region endregion warning clang nv_diagnostic nv_diag_suppress nv_diag_default"
+      " nv_diag_warning diag_suppress diag_default nv_exec_check_disable hd_warning_disable ";
+  std::vector<std::string_view> pragmas = directives_named(text, "pragma");
+  for (std::string_view rest = after(text, "_Pragma("); !rest.empty(); rest = after(rest, "_Pragma("))
+    pragmas.push_back(starts_with(trim(rest), "\"") ? after(rest, "\"") : std::string_view());
+  return std::all_of(pragmas.begin(), pragmas.end(), [harmless](std::string_view pragma) {
+    const bool is_of_gcc =
+        starts_with(trim(pragma), "GCC diagnostic") || starts_with(trim(pragma), "GCC system_header");
+    return is_of_gcc || contains(harmless, cat({" ", first_identifier(pragma), " "}));
+  });
+}
+
+// Whether this could follow #include, as the value of a macro.
+inline bool looks_like_header_name(std::string_view value) {
+  value = trim(value);
+  const bool is_quoted_file = starts_with(value, "\"") && before(value.substr(1), "\"").find_first_of("./") != npos;
+  return starts_with(value, "<") || is_quoted_file;
+}
+
+struct text_traits {
+  bool forbids_precompiling = false;
+  bool names_header_in_macro = false;  // a library's computed #include may then lead anywhere
+
+  void add(std::string_view text) {
+    // A precompiled header keeps the __BASE_FILE__ of the source that made it.
+    forbids_precompiling = forbids_precompiling || contains(text, "__BASE_FILE__") || !has_only_harmless_pragmas(text);
+    for (const std::string_view definition : directives_named(text, "define")) {
+      const std::string_view value = trim(definition).substr(first_identifier(definition).size());
+      names_header_in_macro =
+          names_header_in_macro || looks_like_header_name(starts_with(value, "(") ? after(value, ")") : value);
+    }
+  }
+
+  void add(const text_traits& more) {
+    forbids_precompiling = forbids_precompiling || more.forbids_precompiling;
+    names_header_in_macro = names_header_in_macro || more.names_header_in_macro;
+  }
+};
+
+// The directives that a source begins with, which NVRTC can precompile.
+struct source_prefix {
+  std::string directives;  // empty if none of them is an #include, or one depends on its line
+  unsigned lines = 0;      // that they take, with their comments
+  std::string_view rest;
+
+  explicit source_prefix(std::string_view text) {
+    const char* end = text.data();
+    for (rest = trim(text); starts_with(rest, "#") || starts_with(rest, "/"); rest = trim(rest)) {
+      const std::size_t size = starts_with(rest, "/*") ? before(rest.substr(2), "*/").size() + 4 : size_of_line(rest);
+      if (starts_with(rest, "#")) directives += cat({rest.substr(0, size), "\n"});
+      rest.remove_prefix(std::min(size, rest.size()));
+      end = rest.data();
+    }
+    lines = 1 + static_cast<unsigned>(std::count(text.data(), end, '\n'));
+    const bool depends_on_lines = contains(directives, "__LINE__") || !directives_named(directives, "line").empty();
+    if (!contains(directives, "include") || depends_on_lines) directives.clear();
+  }
+
+ private:
+  // A backslash continues it.
+  static std::size_t size_of_line(std::string_view text) {
+    std::size_t end = text.find('\n');
+    while (end != npos && end != 0 && text[end - 1] == '\\') end = text.find('\n', end + 1);
+    return std::min(end, text.size());
+  }
+};
+
+}  // namespace detail
+
+JITWELD_END
