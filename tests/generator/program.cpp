@@ -71,8 +71,8 @@ constexpr const char* prelude = R"(
 typedef unsigned (*level0)(unsigned);
 typedef unsigned (*level1)(unsigned, int);
 typedef unsigned (*level2)(unsigned, int, int);
-extern __shared__ unsigned dynamic[];
 extern __device__ unsigned counting[64];
+struct cells { unsigned values[4]; __device__ unsigned* all() { return values; } };
 template <class T> __device__ __forceinline__ T* hidden(T* p) { asm volatile("" : "+l"(p)); return p; }
 __device__ __forceinline__ unsigned rotated(unsigned x) { return x << 7 | x >> 25; }
 __device__ __forceinline__ unsigned scrambled(unsigned x) { return rotated(x) * 2654435761u; }
@@ -81,7 +81,7 @@ __device__ __forceinline__ unsigned scrambled(unsigned x) { return rotated(x) * 
 class program_maker {
  public:
   program_maker(seed from, shape form) : random_(static_cast<word>(from)), form_(form) {
-    made_.units.assign(form != shape::extensible ? 1 + below(3) : 1, prelude);
+    made_.units.assign(form != shape::cuttable ? 1 + below(3) : 1, prelude);
     // A function of another unit is compiled without the launch bounds of its callers, and must still fit them.
     has_wide_functions_ = below(2) == 0;
     has_tight_bounds_ = below(2) == 0 && (!has_wide_functions_ || units() == 1);
@@ -89,10 +89,14 @@ class program_maker {
   }
 
   program make() {
+    add_dynamic_arrays();
     for (unsigned i = 2 + below(5); i != 0; --i) {
       add_variable();
       if (below(2) == 0) add_odd_constant();
       if (form_ == shape::groupable && below(4) == 0) add_function_static();
+      if (units() > 1 && below(8) == 0) add_namesakes();
+      if (below(12) == 0) add_temporary();
+      if (form_ != shape::cuttable && below(24) == 0) add_inline_ptx_variable();
     }
     for (unsigned i = below(3); i != 0; --i) add_pointer();
     for (unsigned level = 0; level < kernel_level; ++level) {
@@ -165,19 +169,72 @@ class program_maker {
     // The driver does not load two static managed variables of one name.
     if (made.where == space::managed && made.link == linkage::internal && units() > 1) made.where = space::global;
     const char* const spaces[] = {"__device__", "__constant__", "__managed__", "__shared__"};
-    const std::string first = to_string(made.first) + "u";
-    const std::string values = " = {" + first + ", " + first + " + 1, " + first + " + 2, " + first + " + 3}";
+    const std::string values = " = " + four_values(made.first);
     made.name = define_variable(made, std::string(spaces[static_cast<int>(made.where)]) + " unsigned", made.name, "[4]",
                                 made.where == space::shared ? "" : values);
+    variables_.push_back(made);
+  }
+
+  static std::string four_values(word first) {
+    const std::string text = to_string(first) + "u";
+    return "{" + text + ", " + text + " + 1, " + text + " + 2, " + text + " + 3}";
+  }
+
+  // Where ptxas puts each depends on the alignments that were declared before it.
+  void add_dynamic_arrays() {
+    for (unsigned i = 1 + below(3); i != 0; --i) {
+      const unsigned alignment = std::array{4U, 16U, 128U, 1024U}[below(4)];
+      dynamic_arrays_.push_back(fresh("dynamic_"));
+      for (std::string& unit : made_.units)
+        unit +=
+            "extern __shared__ __align__(" + to_string(alignment) + ") unsigned " + dynamic_arrays_.back() + "[];\n";
+    }
+  }
+
+  // One name for a static variable of each unit, in shared memory in some units and in global memory in the others.
+  void add_namesakes() {
+    const variable global{{linkage::internal}, fresh("namesake_"), space::global, next() >> 1};
+    const unsigned shared_parity = below(2);
+    const auto is_shared = [shared_parity](unsigned unit) { return unit % 2 == shared_parity; };
+    for (unsigned unit = 0; unit < units(); ++unit) {
+      const std::string definition =
+          is_shared(unit) ? "static __shared__ unsigned " + global.name + "[4];\n"
+                          : "static __device__ unsigned " + global.name + "[4] = " + four_values(global.first) + ";\n";
+      const std::string use =
+          is_shared(unit) ? through_shared(global.name, 4).text : "x = " + global.name + "[x & 3] += x;\n";
+      made_.units[unit] += definition + "#define USE_" + global.name + " " + use;
+    }
+    const auto run = [global, is_shared, in_shared = through_shared(global.name, 4).run](memory& state, unsigned unit,
+                                                                                         word x) {
+      return is_shared(unit) ? in_shared(state, unit, x) : global.in(state, unit)[x & 3] += x;
+    };
+    fixed_uses_.push_back({{linkage::internal}, {"USE_" + global.name + "\n", run}});
+  }
+
+  // The compiler names it as it does a string, but it can be written.
+  void add_temporary() {
+    variable made{{linkage::internal}, fresh("temporary_"), space::global, next() >> 1};
+    for (std::string& unit : made_.units)
+      unit += "static __device__ cells&& " + made.name + " = cells{" + four_values(made.first) + "};\n";
+    made.name += ".all()";
+    variables_.push_back(made);
+  }
+
+  // No list of a module's symbols has it.
+  void add_inline_ptx_variable() {
+    variable made{{linkage::strong, below(units())}, fresh("in_ptx_") + "()", space::global, next() >> 2};
+    std::string values = to_string(made.first);
+    for (word i = 1; i < 4; ++i) values += ", " + to_string(made.first + i);
+    define_function(made, "__device__ __noinline__ unsigned* " + made.name,
+                    " { unsigned* p; asm volatile(\"{ .global .u32 cells[4] = {" + values +
+                        "}; cvta.global.u64 %0, cells; }\" : \"=l\"(p)); return p; }\n");
     variables_.push_back(made);
   }
 
   // The host cannot name it, so LTO optimises it for the kernels that it sees.
   void add_function_static() {
     variable made{place(), fresh("cell_") + "()", space::global, next() >> 1};
-    const std::string first = to_string(made.first) + "u";
-    const std::string body = " { static unsigned s[4] = {" + first + ", " + first + " + 1, " + first + " + 2, " +
-                             first + " + 3}; return s; }\n";
+    const std::string body = " { static unsigned s[4] = " + four_values(made.first) + "; return s; }\n";
     define_function(made, "__device__ unsigned* " + made.name, body);
     variables_.push_back(made);
   }
@@ -202,7 +259,7 @@ class program_maker {
     for (unsigned i = 0; i < count; ++i) values += to_string(first + i) + ",";
     const std::string name =
         define_variable(at, "__constant__ " + type, fresh("odd_"), "[" + to_string(count) + "]", " = {" + values + "}");
-    fixed_reads_.push_back(
+    fixed_uses_.push_back(
         {at, pure("x += " + name + "[x % " + to_string(count) + "];", [=](word x) { return x + first + x % count; })});
   }
 
@@ -217,13 +274,13 @@ class program_maker {
     const auto run = [at, target = *found](memory& state, unsigned unit, word x) {
       return x + target.in(state, at.instance_for(unit))[2];
     };
-    fixed_reads_.push_back({at, {"x += *" + name + ";\n", run}});
+    fixed_uses_.push_back({at, {"x += *" + name + ";\n", run}});
   }
 
   void add_function(unsigned level) {
     function made{place(), fresh("function_"), level, {}};
     made.body = make_body(made.link, level);
-    if (below(8) == 0 && form_ != shape::extensible) make_recursive(made);
+    if (below(8) == 0 && form_ != shape::cuttable) make_recursive(made);
     const std::string head =
         "__device__ __noinline__ unsigned " + made.name + "(unsigned x" + repeated(", int", level) + ")";
     define_function(made, head, " {\n" + made.body.text + "return x;\n}\n");
@@ -298,7 +355,7 @@ class program_maker {
   statement use_variable(linkage user) {
     const auto any = [](const auto& /*item*/) { return true; };
     if (below(3) == 0) {
-      const fixed_read* found = pick(fixed_reads_, user, any);
+      const fixed_use* found = pick(fixed_uses_, user, any);
       return found != nullptr ? found->step : statement{};
     }
     const variable* found = pick(variables_, user, any);
@@ -330,14 +387,14 @@ class program_maker {
   statement compute() {
     const word number = next() >> 8 | 1;
     const std::string text = to_string(number) + "u";
-    switch (below(12)) {
+    switch (below(15)) {
       case 0:
         return pure("x = scrambled(x) + " + text + ";",
                     [number](word x) { return (x << 7 | x >> 25) * 2654435761U + number; });
       case 1:
         return through_shared("own", 2 + number % 500, "__shared__ unsigned own[" + to_string(2 + number % 500) + "];");
       case 2:
-        return through_shared("dynamic", dynamic_shared_bytes / 4);
+        return through_shared(dynamic_arrays_[number / 2 % dynamic_arrays_.size()], 16);
       case 3:
         return pure("asm volatile(\"bar.sync " + to_string(1 + number % 15) + ", 32;\"); ++x;",
                     [](word x) { return x + 1; });
@@ -360,6 +417,17 @@ class program_maker {
       }
       case 9:
         return pure("if (counting[1] != 1) printf(\"%u\\n\", x); assert(counting[2] == 2);", [](word x) { return x; });
+      case 10:
+        // The only thread is lane 0, and counting[1] is its mask.
+        return pure(
+            "if (x & 8) { x += __shfl_sync(counting[1], x >> 4, 0); __syncwarp(counting[1]); x += "
+            "__ballot_sync(counting[1], x & 1); }",
+            [](word x) { return (x & 8) == 0 ? x : x + (x >> 4) + ((x + (x >> 4)) & 1); });
+      case 11:
+        return pure("if (threadIdx.x / 32 == 0 && x % 3) x += __shfl_sync(~0u, x >> 2, 0) + __match_any_sync(~0u, x);",
+                    [](word x) { return x % 3 == 0 ? x : x + (x >> 2) + 1; });
+      case 12:
+        return pure("if (counting[1] != 1) free(hidden(malloc(x)));", [](word x) { return x; });
       default:
         return has_wide_functions_ ? hold_many_values() : statement{};
     }
@@ -412,7 +480,7 @@ class program_maker {
     return {texts[below(3)], methods_[which].run};
   }
 
-  struct fixed_read : placement {
+  struct fixed_use : placement {
     statement step;
   };
 
@@ -422,8 +490,9 @@ class program_maker {
   unsigned names_ = 0;
   bool has_wide_functions_ = false;
   bool has_tight_bounds_ = false;
+  std::vector<std::string> dynamic_arrays_;
   std::vector<variable> variables_;
-  std::vector<fixed_read> fixed_reads_;
+  std::vector<fixed_use> fixed_uses_;
   std::vector<function> functions_;
   std::vector<table> tables_;
   std::vector<statement> methods_;  // of base, then of derived

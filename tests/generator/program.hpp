@@ -11,8 +11,8 @@ enum class seed : std::uint32_t {};
 
 enum class shape {
   any,
-  extensible,  // one unit without recursion or addresses of functions, so that it can be cut as a whole program
-  groupable,   // many kernels, static variables in functions, and no addresses of functions: for LTO in groups
+  cuttable,   // one unit without recursion or addresses of functions, so that it can be cut as a whole program
+  groupable,  // many kernels, static variables in functions, and no addresses of functions: for LTO in groups
 };
 
 // Run `kernel` with one thread and `dynamic_shared_bytes`, on a pointer to `argument`. It leaves `expected` there.
@@ -22,7 +22,8 @@ struct launch {
   std::uint32_t expected = 0;
 };
 
-inline constexpr unsigned dynamic_shared_bytes = 64;
+// Enough for the widest alignment of a dynamic array, and what is stored there.
+inline constexpr unsigned dynamic_shared_bytes = 2048;
 
 struct program {
   std::vector<std::string> units;

@@ -37,7 +37,7 @@ inline std::string with_padded_kernels(const std::string& source) {
 
 inline scenario make_scenario(seed from, jw::arch target, const jw::linker_config& values = config()) {
   std::mt19937 random(~static_cast<std::uint32_t>(from));
-  const shape form = random() % 5 < 2 ? shape::extensible : shape::any;
+  const shape form = random() % 5 < 2 ? shape::cuttable : shape::any;
   scenario made{make_program(from, form), target, {cat({"-arch=", target})}, {}, {}};
   const bool is_lone = made.code.units.size() == 1;
   const auto codegen = random() % 8;
