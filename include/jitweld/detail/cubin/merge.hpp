@@ -137,9 +137,10 @@ class cubin_merger {
     return copies;
   }
 
-  bool is_kernel_table(const std::string& name) const {
-    const named_section* table = merged_.find(name);
-    return table != nullptr && (table->role == section_role::frames || table->role == section_role::line_table);
+  static bool is_kernel_table(const std::string& name) {
+    return any_of(known_sections, [&name](const known_section& known) {
+      return (known.role == section_role::frames || known.role == section_role::line_table) && known.name == name;
+    });
   }
 
   result<void> merge_module_section(named_section& section) {
@@ -231,6 +232,17 @@ class cubin_merger {
         if (!(*known->second == symbol)) return pieces_differ_in("the symbol " + symbol.name);
       }
     }
+    // Each piece must define every variable of the module.
+    const auto is_variable = [](const named_symbol& symbol) {
+      return symbol.kernel.empty() && !symbol.section.empty() && !is_kernel_table(symbol.section);
+    };
+    const auto variables =
+        std::count_if(symbols.begin(), symbols.end(), [&](const named_symbol* symbol) { return is_variable(*symbol); });
+    for (const named_section* copy : copies) {
+      if (std::count_if(copy->symbols.begin(), copy->symbols.end(), is_variable) != variables)
+        return pieces_differ_in("their variables");
+    }
+
     const auto place_of = [&](const named_symbol* symbol) {
       symbol_place place = symbol->record.is_local() ? symbol_place::local : symbol_place::visible;
       if (banks_are_late_ && is_parameter_bank(symbol->section)) place = symbol_place::last;

@@ -68,7 +68,9 @@ struct named_section {
   elf::section_header header{};
   std::string link;     // the section that sh_link names, if any
   std::string subject;  // what sh_info names, if anything: a section, or the symbol of code
-  std::string twin;     // of a Mercury section: the section whose bytes it shares, if any
+  // Of a symbol table: whether sh_info counts every local symbol. In CUDA 12 it leaves out those that come last.
+  bool counts_all_locals = true;
+  std::string twin;  // of a Mercury section: the section whose bytes it shares, if any
 
   // Its content is in one of these, by its role. Mercury code begins with the index of the native code's section,
   // which is left out.

@@ -125,6 +125,7 @@ class cubin_reader {
       const std::size_t home = std::exchange(record.section, 0);
       if (name.empty()) name = cat({nameless_symbol, unsigned{record.other}});
       if (!strings.ok() || home >= sections_.size() || !names.insert(name).second) return unknown_form(table);
+      if (record.is_local() && table.symbols.size() >= raw.info) table.counts_all_locals = false;
       table.symbols.push_back({std::move(name), sections_[home].name, record, sections_[home].kernel});
     }
     return {};
@@ -166,10 +167,13 @@ class cubin_reader {
         case section_role::initial_values:
         case section_role::frames:
         case section_role::line_table:
-        case section_role::ptx_text:
-          section.data = content;
+        case section_role::ptx_text: {
+          // Shared memory has no initial values. For sm_110, ptxas fills its room with stray bytes of the file.
+          const bool is_filler = section.header.type == elf::section_type::cuda_reserved_shared;
+          section.data = is_filler ? bytes(std::string(size, '\0')) : content;
           section.twin = twin_of(i);
           break;
+        }
       }
       if (!read) return read;
     }

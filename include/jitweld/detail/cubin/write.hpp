@@ -84,7 +84,9 @@ class cubin_writer {
       header.info |= symbol_index(section, section.subject);
     } else if (section.role == section_role::symbols) {
       for (std::uint32_t i = 0; i < section.symbols.size(); ++i) {
-        if (section.symbols[i].record.is_local()) header.info = i + 1;
+        const bool is_local = section.symbols[i].record.is_local();
+        if (!is_local && !section.counts_all_locals) break;
+        if (is_local) header.info = i + 1;
       }
     } else {
       header.info = section_index(section.subject);
