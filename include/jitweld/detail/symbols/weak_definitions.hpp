@@ -108,13 +108,19 @@ class weak_resolver {
     return std::min(limits_[one.input][one.symbol], max_registers_);
   }
 
+  // Bounds that leave a thread every register rank after none at all, as ptxas then spends registers more freely.
+  unsigned rank_of(const copy& one) {
+    constexpr unsigned all_registers = 255;
+    return limit_of(one) == all_registers ? no_register_limit + 1 : limit_of(one);
+  }
+
   // A strong definition; or else a copy that cannot be removed, if it fits every kernel's launch bounds; or else the
   // first copy under the tightest bounds.
   const copy* choose(const std::vector<copy>& copies) {
     const copy* tightest = &copies.front();
     for (const copy& one : copies) {
       if (symbol_of(one).binding == symbol_binding::strong) return &one;
-      if (limit_of(one) < limit_of(*tightest)) tightest = &one;
+      if (rank_of(one) < rank_of(*tightest)) tightest = &one;
     }
     for (const copy& one : copies) {
       const unsigned registers = inputs_[one.input].ptx == nullptr ? symbol_of(one).registers : limit_of(one);
