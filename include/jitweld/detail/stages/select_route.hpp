@@ -184,7 +184,8 @@ inline result<route> pass_through(const link_context& context, route plain) {
 }
 
 // Whether the default linker leaves this link to its last route, which is ptxas alone. A self-contained module needs no
-// linker, so that ptxas need not be of the linker's release. One of an older major release is not preferred.
+// linker, so that ptxas need not be of the linker's release. It must be no older, and of the same major release, which
+// the same drivers load.
 inline bool is_better_left_to_ptxas(const link_context& context, route_finder& finder, const route& willing) {
   const auto& backends = context.linker.backends;
   const bool may_choose = backends.front()->is_shortcut && backends.back()->makes_whole_programs() &&
@@ -193,7 +194,8 @@ inline bool is_better_left_to_ptxas(const link_context& context, route_finder& f
       willing.backend->makes_whole_programs())
     return false;
   const result<route> alone = finder.through(backends.back(), {willing.units[0].unit});
-  if (!alone || !alone->answer || alone->lower_to || major_of(alone->answer.version) < major_of(willing.answer.version))
+  if (!alone || !alone->answer || alone->lower_to || alone->answer.version < willing.answer.version ||
+      major_of(alone->answer.version) != major_of(willing.answer.version))
     return false;
   const selected_unit& module = alone->units[0];
   const result<table_ptr> table = read_symbols(module.unit->name, module.code, context.config.record);
