@@ -12,7 +12,7 @@ std::size_t compare(const jw::bytes& text, int target, bool line_info = false, c
   if (line_info) flags.emplace_back("-lineinfo");
   const jw::linked_image image = must(linker_for(route).link({jw::ptx{"m.ptx", inflated(text.view())}}, options));
   INFO(image.plan().explain());
-  CHECK(!contains(warnings_of(image), "compiled whole"));
+  CHECK(!gave_up_a_shortcut(image));
   expect_same_meaning(image.code(), direct_link({jw::ptx{"m.ptx", text}}, flags));
   return pieces_in(image);
 }

@@ -1,5 +1,7 @@
 #include "tests/fuzz/readers.hpp"
-#include "jitweld/detail/ptx/whole_program.hpp"
+#include "jitweld/detail/cubin/merge.hpp"
+#include "jitweld/detail/lto/literals.hpp"
+#include "jitweld/detail/ptx/program_piece_writer.hpp"
 #include "jitweld/detail/symbols/undefined.hpp"
 #include "jitweld/detail/toolkit/worker_messages.hpp"
 
@@ -40,6 +42,14 @@ bool open_all(const result<void>& added, const outline& found) {
   return true;
 }
 
+void write_program_pieces(const ptx_module& source) {
+  for (const piece_lines lines : {piece_lines::compacted, piece_lines::in_place}) {
+    const program_cut cut = program_cutter::cut(source, lines);
+    const program_piece_writer writer(source, cut);
+    for (const program_piece& part : cut.pieces) writer.write(part);
+  }
+}
+
 }  // namespace
 
 bool ptx(std::string_view data) {
@@ -53,9 +63,9 @@ bool ptx(std::string_view data) {
   const ptx_module lowered = with_version(*parsed, isa(10, 0));
   if (const std::optional<ptx_module> pruned = prune_ptx(lowered, {true})) ptx_cutter::cut(*pruned);
   if (!parsed->indivisible.empty()) return true;
-  const bool is_extensible = why_not_self_contained(*parsed).empty() && why_not_extensible(*parsed).empty();
-  if (is_extensible) constant_layout(*parsed);
-  for (const cut_rules& rules : {cut_rules{}, cut_rules{false, true}, cut_rules{is_extensible}}) {
+  find_read_only_literals(*parsed);
+  if (!why_program_stays_whole(*parsed)) write_program_pieces(*parsed);
+  for (const cut_rules& rules : {cut_rules{}, cut_rules{true}}) {
     const ptx_cut cut = ptx_cutter::cut(*parsed, rules);
     const ptx_piece_writer writer(*parsed, cut);
     for (const cut_piece& piece : cut.pieces) writer.write(piece);
@@ -69,6 +79,16 @@ bool cubin(std::string_view data) {
   const result<symbol_table> table = read_cubin_symbols("x", data);
   if (table) resolve(*table);
   return static_cast<bool>(read_linked_cubin("x", data));
+}
+
+bool piece(std::string_view data) {
+  const result<named_cubin> model = cubin_reader::read(bytes::borrow(data));
+  if (!model) return false;
+  std::vector<std::string> kernels;
+  for (const named_section& section : model->sections)
+    add_if(kernels, section.role == section_role::code && !section.is_mercury() && !is_stub(section.kernel),
+           section.kernel);
+  return static_cast<bool>(cubin_merger::merge({bytes::borrow(data)}, kernels));
 }
 
 bool fatbin(std::string_view data) {

@@ -9,6 +9,7 @@ namespace fuzz {
 // Each returns whether the input was accepted.
 bool ptx(std::string_view data);
 bool cubin(std::string_view data);
+bool piece(std::string_view data);  // a finished cubin, as the merge reads it and writes it again
 bool fatbin(std::string_view data);
 bool object(std::string_view data);
 bool archive(std::string_view data);

@@ -62,24 +62,27 @@ bool is_whole_program(const jw::linked_image& image) {
 void compare_with_ptxas(const scenario& given, const jw::linked_image& image, const jw::linker_config& values) {
   // A debug compile would spoil the NVRTC that makes the reference.
   if (given.options.debug && std::holds_alternative<jw::cuda_source>(given.inputs.at(0))) return;
-  const jw::bytes reference =
-      direct_ptxas(std::get<jw::ptx>(given.vendor_inputs.at(0)).content(), given.vendor_flags, values);
-  const std::size_t equal = expect_whole_program_code(image.code(), reference);
-  if (pieces_in(image) == 1) CHECK(equal == image.kernels().size());
-  if (!given.options.line_info) return;
-  const cubin_facts ours(image.code().view());
-  if (equal == image.kernels().size()) CHECK(ours.inlined == cubin_facts(reference.view()).inlined);
-  // Other code can leave other inlined functions with a line of their own.
-  for (const auto& [kernel, names] : ours.inlined) {
-    for (const std::string& name : names)
-      CHECK_MESSAGE((name.rfind("_Z", 0) == 0 && contains(reference.view(), name + '\0')), name);
+  // The ptxas within NVRTC may be of another patch level than the program.
+  if (image.plan().route == "nvrtc") {
+    std::vector<std::string> flags{given.ptxas_flags.at(0)};
+    for (std::size_t i = 1; i < given.ptxas_flags.size(); ++i)
+      flags.push_back(given.ptxas_flags[i] == "-lineinfo" ? "-lineinfo" : "-Xptxas=" + given.ptxas_flags[i]);
+    return expect_same_sections(
+        image.code(), direct_nvrtc(std::get<jw::cuda_source>(given.inputs.at(0)), jw::code_kind::cubin, flags, values));
   }
+  // The PTX that was linked, as a line table holds its text.
+  const auto* given_ptx = std::get_if<jw::ptx>(&given.inputs.at(0));
+  const jw::ptx& text = given_ptx != nullptr ? *given_ptx : std::get<jw::ptx>(given.vendor_inputs.at(0));
+  std::vector<std::string> flags = given.ptxas_flags;
+  if (given.options.debug) jw::detail::append(flags, {"--dont-merge-basicblocks", "--return-at-end"});
+  expect_same_sections(image.code(), direct_ptxas(text.content(), flags, values));
+  if (!is_cut_under(given.options)) CHECK(pieces_in(image) == 1);
 }
 
 void compare(const scenario& given, const jw::linker_config& values, tally& count) {
   const jw::result<jw::linked_image> image = linker(values).link(given.inputs, given.options);
   if (image && is_whole_program(*image)) {
-    CHECK(!contains(warnings_of(*image), "compiled whole"));
+    CHECK(!gave_up_a_shortcut(*image));
     ++count.whole_programs;
     count.whole_programs_cut += pieces_in(*image) > 1 ? 1 : 0;
     return compare_with_ptxas(given, *image, values);
@@ -95,9 +98,10 @@ void compare(const scenario& given, const jw::linker_config& values, tally& coun
     return;
   }
   count.cut += pieces_in(*image) > 1 ? 1 : 0;
+  if (!is_cut_under(given.options)) CHECK(pieces_in(*image) == 1);
   const cubin_facts ours(image->code().view());
   CHECK(lost_address(ours) == "");
-  CHECK(!contains(warnings_of(*image), "compiled whole"));
+  CHECK(!gave_up_a_shortcut(*image));
   for (const auto& [function, names] : ours.inlined) {
     for (const std::string& name : names) CHECK_MESSAGE(name.size() > 2, cat({function, " inlines '", name, "'"}));
   }
@@ -143,6 +147,39 @@ TEST_CASE("generated programs link as the newest release links them" * needs_oth
   compare_all(seeds(80), newest_config());
 }
 
+void compare_cut_programs(const std::vector<seed>& all, const jw::linker_config& values) {
+  for (const char* name : {"75", "80", "86", "89", "90", "90a", "100", "120"}) {
+    tally count;
+    for (const seed one : all) {
+      const jw::arch target = jw::parse_arch(name).value();
+      // Each target has programs of its own.
+      const seed own{static_cast<std::uint32_t>(one) +
+                     1000 * static_cast<std::uint32_t>(target.number + (name[2] == 'a' ? 1 : 0))};
+      INFO("seed ", static_cast<std::uint32_t>(own), " for ", to_string(target));
+      compare(make_scenario(own, target, values, shape::cuttable), values, count);
+    }
+    CHECK_MESSAGE(count.whole_programs_cut >= all.size() / 2, name);
+  }
+}
+
+TEST_CASE("cut programs equal one run of ptxas, section by section, on every target") {
+  compare_cut_programs(seeds(20), config());
+}
+
+TEST_CASE("cut programs equal one run of the newest ptxas" * needs_other_toolkits()) {
+  compare_cut_programs(seeds(20), newest_config());
+}
+
+// Of the variables that the generator has named, and of those that the compiler has numbered after them.
+std::size_t writable_instances(const cubin_facts& facts) {
+  std::size_t count = 0;
+  for (const auto& [key, values] : facts.values) {
+    const auto is_called = [&name = key.second](const char* stem) { return contains(name, stem); };
+    if (key.first == "data" && (is_called("variable_") || is_called("namesake_"))) count += values.size();
+  }
+  return count;
+}
+
 // The optimiser sees less in a group, and may give other code. It must give the same kernels and variables.
 void compare_lto(const std::vector<seed>& all, const jw::linker_config& values) {
   std::size_t grouped = 0;
@@ -158,10 +195,11 @@ void compare_lto(const std::vector<seed>& all, const jw::linker_config& values) 
     const cubin_facts ours(must(image).code().view());
     const cubin_facts vendors(reference.value().view());
     CHECK(ours.kernels == vendors.kernels);
-    CHECK(!contains(warnings_of(*image), "compiled whole"));
+    CHECK(!gave_up_a_shortcut(*image));
     quick += image->is_quick() ? 1 : 0;
     if (!is_grouped(*image)) continue;
     ++grouped;
+    CHECK(writable_instances(ours) <= writable_instances(vendors));
     for (const auto& [key, value] : vendors.values) {
       const bool is_named = contains(key.second, "variable_") || contains(key.second, "odd_");
       if (key.first == "data" && is_named) CHECK_MESSAGE(ours.values.count(key) == 1, key.second);
@@ -172,14 +210,14 @@ void compare_lto(const std::vector<seed>& all, const jw::linker_config& values) 
   }
   MESSAGE(
       cat({grouped, " in groups, with the vendor's code for ", equal, " of ", kernels, " kernels; ", quick, " quick"}));
-  CHECK(grouped >= all.size() / 3);
+  CHECK(grouped >= all.size() / 4);  // the rest are quick, or have what keeps LTO in one link
   CHECK(quick > 0);
 }
 
-TEST_CASE("generated LTO programs have the vendor's kernels and variables") { compare_lto(seeds(40), config()); }
+TEST_CASE("generated LTO programs have the vendor's kernels and variables") { compare_lto(seeds(60), config()); }
 
 TEST_CASE("generated LTO programs link with the newest release" * needs_other_toolkits()) {
-  compare_lto(seeds(20), newest_config());
+  compare_lto(seeds(30), newest_config());
 }
 
 }  // namespace test::generator_compare_test

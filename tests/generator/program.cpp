@@ -222,6 +222,7 @@ class program_maker {
 
   // No list of a module's symbols has it.
   void add_inline_ptx_variable() {
+    made_.crashes_ptxas_in_debug = true;
     variable made{{linkage::strong, below(units())}, fresh("in_ptx_") + "()", space::global, next() >> 2};
     std::string values = to_string(made.first);
     for (word i = 1; i < 4; ++i) values += ", " + to_string(made.first + i);

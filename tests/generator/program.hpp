@@ -27,8 +27,9 @@ inline constexpr unsigned dynamic_shared_bytes = 2048;
 
 struct program {
   std::vector<std::string> units;
-  std::vector<launch> launches;  // in order: the kernels share variables
-  bool recurses = false;         // the host has to make room on the stack
+  std::vector<launch> launches;         // in order: the kernels share variables
+  bool recurses = false;                // the host has to make room on the stack
+  bool crashes_ptxas_in_debug = false;  // as a global variable in inline PTX does, from 13.0 to 13.5
 };
 
 // The same on every platform. The variables named table_N hold two addresses, and pointer_N one.

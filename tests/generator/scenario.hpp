@@ -18,6 +18,7 @@ struct scenario {
   std::vector<jw::linkable_code> inputs;         // source, cubins, and PTX that is padded so that it is cut
   std::vector<jw::linkable_code> vendor_inputs;  // the same code, as PTX and cubins
   bool has_cubin = false;
+  std::vector<std::string> ptxas_flags = {};  // the same options, for plain ptxas
 };
 
 inline std::string with_some_padding(std::string_view ptx, std::mt19937& random) {
@@ -35,30 +36,54 @@ inline std::string with_padded_kernels(const std::string& source) {
   return jw::detail::replace_all(source, start, cat({start, " asm(\"/*", std::string(large, ' '), "*/\");"}));
 }
 
-inline scenario make_scenario(seed from, jw::arch target, const jw::linker_config& values = config()) {
+// Under the first seven a module is cut, and under the others it must not be.
+inline constexpr const char* flags_for_ptxas[] = {"--fmad=false",
+                                                  "-O0",
+                                                  "-O1",
+                                                  "-O2",
+                                                  "-dlcm=cg",
+                                                  "--register-usage-level=8",
+                                                  "--allow-expensive-optimizations=false",
+                                                  "-Ofc=mid",
+                                                  "--device-stack-protector=true"};
+
+inline bool is_cut_under(const jw::link_options& options) {
+  const auto is_given = [&options](const char* flag) { return jw::detail::is_listed(options.ptxas_flags, flag); };
+  return !options.debug && !is_given("-Ofc=mid") && !is_given("--device-stack-protector=true");
+}
+
+inline scenario make_scenario(seed from, jw::arch target, const jw::linker_config& values = config(),
+                              std::optional<shape> wanted = {}) {
   std::mt19937 random(~static_cast<std::uint32_t>(from));
-  const shape form = random() % 5 < 2 ? shape::cuttable : shape::any;
+  const shape form = wanted.value_or(random() % 5 < 2 ? shape::cuttable : shape::any);
   scenario made{make_program(from, form), target, {cat({"-arch=", target})}, {}, {}};
   const bool is_lone = made.code.units.size() == 1;
   const auto codegen = random() % 8;
-  if (is_lone && codegen < (form == shape::any ? 4 : 2)) made.options.codegen = jw::codegen_mode::relocatable;
+  if (is_lone && !wanted && codegen < (form == shape::any ? 4 : 2))
+    made.options.codegen = jw::codegen_mode::relocatable;
   if (is_lone && codegen == 7) made.options.codegen = jw::codegen_mode::whole_program;
   const auto mode = random() % 16;
   made.options.line_info = mode < 3;
-  made.options.debug = mode == 3;
+  made.options.debug = mode == 3 && !made.code.crashes_ptxas_in_debug;
   made.options.max_registers = mode == 4 ? 64 : 0;
   if (made.options.line_info) made.vendor_flags.emplace_back("-lineinfo");
   if (made.options.debug) made.vendor_flags.emplace_back("-g");
   if (made.options.max_registers != 0) made.vendor_flags.emplace_back("-maxrregcount=64");
+  made.ptxas_flags = made.vendor_flags;
+  if (mode >= 5 && mode < 9) {
+    const std::string flag = flags_for_ptxas[random() % std::size(flags_for_ptxas)];
+    made.options.ptxas_flags = {flag};
+    made.ptxas_flags.push_back(flag);
+    made.vendor_flags.push_back("-Xptxas=" + flag);
+  }
 
   for (const std::string& text : made.code.units) {
     const jw::cuda_source source{cat({"unit", made.inputs.size(), ".cu"}), with_padded_kernels(text)};
     const auto kind = random() % 10;
     if (is_lone && made.options.codegen != jw::codegen_mode::relocatable && !made.options.debug && kind < 7) {
-      std::vector<std::string> flags{cat({"-arch=compute_", target.number})};
+      std::vector<std::string> flags{"-arch=compute" + to_string(target).substr(2)};
       if (made.options.line_info) flags.emplace_back("-lineinfo");
-      const jw::ptx whole{source.name(),
-                          direct_nvrtc(std::string(source.content().view()), jw::code_kind::ptx, flags, values)};
+      const jw::ptx whole{source.name(), direct_nvrtc(source, jw::code_kind::ptx, flags, values)};
       made.vendor_inputs.emplace_back(whole);
       made.inputs.push_back(kind < 2 ? jw::linkable_code(source) : whole);
       break;

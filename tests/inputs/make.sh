@@ -56,8 +56,15 @@ small_inputs() {
   ar rcs nested.a nested.o
   rdc -gencode arch=compute_90,code=lto_90 -ltoir nested.cu
   rdc -arch=compute_80 -ptx state.cu
+  $NVCC -arch=sm_100 -cubin -lineinfo warp_calls.cu
   rdc -arch=compute_80 -ptx -lineinfo state.cu -o state-lineinfo.ptx
   rdc -arch=compute_80 -ptx -G state.cu -o state-debug.ptx
+}
+
+whole_program_inputs() {
+  for target in 75 80 90a 100a 120 120a; do
+    $NVCC -std=c++17 -arch=compute_$target -ptx "$src/instructions.cu" -o instructions-$target.ptx
+  done
 }
 
 library_inputs() {
@@ -94,6 +101,7 @@ newest_inputs() {
 small_inputs &
 small=$!
 library_inputs
+whole_program_inputs
 if [[ -n $others ]]; then
   clang_inputs
   newest_inputs

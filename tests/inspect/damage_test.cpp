@@ -93,9 +93,9 @@ TEST_CASE("all that the readers miss is LTO-IR cut between words, and nvJitLink 
 
 TEST_CASE("seeded changes to good inputs crash no reader") {
   const std::pair<const char*, bool (*)(std::string_view)> readers[] = {
-      {"state-lineinfo.ptx", fuzz::ptx},   {"caller.cubin", fuzz::cubin}, {"callee-plain.fatbin", fuzz::fatbin},
-      {"callee-lz4.fatbin", fuzz::fatbin}, {"both.o", fuzz::object},      {"both.a", fuzz::archive},
-      {"alone.ltoir", fuzz::ltoir}};
+      {"state-lineinfo.ptx", fuzz::ptx},   {"caller.cubin", fuzz::cubin},    {"callee-plain.fatbin", fuzz::fatbin},
+      {"callee-lz4.fatbin", fuzz::fatbin}, {"both.o", fuzz::object},         {"both.a", fuzz::archive},
+      {"alone.ltoir", fuzz::ltoir},        {"warp_calls.cubin", fuzz::piece}};
   std::mt19937 random(20240611);
   for (const auto& [name, read] : readers) {
     const jw::bytes good = input_bytes(name);
@@ -118,9 +118,10 @@ TEST_CASE("seeded changes to good inputs crash no reader") {
 }
 
 TEST_CASE("a worker's message that is cut is refused, and one with any byte changed is read safely") {
-  const tool_call call{{"-lto"}, {{"a", jw::code_kind::ltoir, "code"}}, jw::code_kind::ptx, {"f<1>"}, "key", true};
-  const tool_result made{
-      -3, tool_step::input, 1, "code", {{"a", "info", "errors"}}, {{"f<1>", "_Z1f"}}, true, true, true, {}};
+  const tool_call call{
+      {"-lto"}, {{"a", jw::code_kind::ltoir, "code"}}, jw::code_kind::ptx, {"f<1>"}, {"key", "folder", 2, true}, true};
+  const tool_result made{-3,   tool_step::input, 1,    "code", {{"a", "info", "errors"}}, {{"f<1>", "_Z1f"}}, true,
+                         true, {{"header.h"}},   true, {}};
   for (const std::string& body :
        {encoded(worker_request{{jw::tool::nvrtc, jw::cuda(13, 2), "path", "stamp"}, "/", call}),
         encoded(worker_reply{"", made})}) {

@@ -13,8 +13,7 @@ using namespace jw::detail;
 
 ptx_module parse(const std::string& body) { return must(ptx_parser::parse("m", ptx_text(body))); }
 
-const cut_rules whole_program{true};
-const cut_rules with_stubs{false, true};
+const cut_rules with_stubs{true};
 
 std::vector<std::string> pieces_in_order(const std::string& body, const cut_rules& rules = {}) {
   const ptx_module source = parse(body);
@@ -56,12 +55,10 @@ TEST_CASE("visible variables and weak functions cross pieces") {
 }
 
 TEST_CASE("static variables, strings, stateless functions and dynamic shared memory keep no kernels together") {
-  for (const cut_rules& rules : {cut_rules{}, whole_program}) {
-    CHECK(fate(".global .u32 v;", "st.global.u32 [v], 1;", {}, rules) == "apart");
-    CHECK(fate(".global .b8 $str$1[2] = {65};", "mov.u64 %p, $str$1;", {}, rules) == "apart");
-    CHECK(fate(".visible .func f() { ret; }", "call f;", {}, rules) == "apart");
-    CHECK(fate(".extern .shared .align 4 .b8 d[];", "st.shared.u32 [d], 1;", {}, rules) == "apart");
-  }
+  CHECK(fate(".global .u32 v;", "st.global.u32 [v], 1;") == "apart");
+  CHECK(fate(".global .b8 $str$1[2] = {65};", "mov.u64 %p, $str$1;") == "apart");
+  CHECK(fate(".visible .func f() { ret; }", "call f;") == "apart");
+  CHECK(fate(".extern .shared .align 4 .b8 d[];", "st.shared.u32 [d], 1;") == "apart");
 }
 
 TEST_CASE("a copy of a function is static, and a stub carries the launch bounds of its other callers") {
@@ -72,21 +69,11 @@ TEST_CASE("a copy of a function is static, and a stub carries the launch bounds 
   expect_words(pieces[1], {"\n.func f()", ".entry b", ".entry $0$0() .maxntid 1024"});
 }
 
-TEST_CASE("each piece of a whole program declares every constant in order, and a first piece defines them") {
-  const std::vector<std::string> pieces =
-      pieces_in_order(".const .u8 x = 1;\n.const .u64 y = 2;\n" + two_kernels("ld.const.u64 %p, [y];"), whole_program);
-  REQUIRE(pieces.size() == 3);
-  expect_words(pieces[0], {".visible .const .u8 x = 1;\n.visible .const .u64 y = 2;"});
-  CHECK(!contains(pieces[0], ".entry"));
-  for (const std::string& piece : {pieces[1], pieces[2]})
-    expect_words(piece, {".extern .const .u8 x;\n.extern .const .u64 y;"});
-}
-
 TEST_CASE("what cannot be shown safe keeps its users together, and says why") {
-  expect_words(fate(".global .u32 v;", "st.global.u32 [v], 1;", {}, {false, false, {0}}), {"'v'", "static"});
+  expect_words(fate(".global .u32 v;", "st.global.u32 [v], 1;", {}, {false, {0}}), {"'v'", "static"});
   expect_words(fate(".weak .shared .u32 v;", "st.shared.u32 [v], 1;"), {"shared memory"});
   expect_words(fate(".visible .func f() { ret; }", "call f;", " .maxntid 1024"), {"'f'", "registers"});
-  expect_words(fate(".func f() { call f; ret; }", "call f;", {}, whole_program), {"'f'", "recursive"});
+  expect_words(fate(".func f() { call f; ret; }", "call f;"), {"'f'", "recursive"});
   expect_words(fate(".weak .func f() { .shared .u32 s; ret; }", "call f;"), {"shared memory"});
   expect_words(fate(".weak .func f() { ret; } .weak .func g(); .alias g, f;", "call g;"), {"alias"});
   expect_words(fate(".visible .global .texref t;", "mov.u64 %p, t;"), {"texture"});

@@ -39,7 +39,7 @@ void check_symbols(const jw::any_linker& with) {
                jw::error_kind::prototype_mismatch, {"constant"});
   expect_error(link({kernel + ".extern .func f();\n.func g() { call f; ret; }\n.visible .global .u64 table = g;"}),
                jw::error_kind::undefined_symbol, {"'f'"});
-  expect_error(link({kernel + ".extern .global .u32 idle;"}), jw::error_kind::undefined_symbol, {"'idle'"});
+  must(link({kernel + ".extern .global .u32 idle;"}));
 
   expect_error(link({kernel + ".extern .global .u32 v;", ".visible .global .attribute(.managed) .u32 v;"}),
                jw::error_kind::prototype_mismatch, {"managed"});

@@ -37,12 +37,6 @@ extern "C" __global__ void k4(float* p) { *p = *p * second + third[threadIdx.x];
   return source;
 }
 
-std::size_t count_steps(const jw::linked_image& image, jw::link_step step) {
-  const auto& steps = image.plan().steps;
-  return static_cast<std::size_t>(
-      std::count_if(steps.begin(), steps.end(), [step](const jw::timed_step& one) { return one.step == step; }));
-}
-
 TEST_CASE("a lone PTX gets the code of ptxas on every route that has a compiler, and nvJitLink's when asked") {
   const jw::ptx code{"m.ptx", direct_nvrtc(ratio, jw::code_kind::ptx, {"-arch=compute_80"})};
   const jw::bytes whole = direct_ptxas(code.content(), {"-arch=sm_80"});
@@ -87,34 +81,42 @@ TEST_CASE("a lone module that names what nothing defines is refused, though ptxa
   const jw::cuda_source source{"m.cu", "extern __device__ int absent; __global__ void k(int* p) { *p = absent; }"};
   const jw::ptx text =
       module_of("m.ptx", ".extern .global .u32 absent;\n" + kernel_text("k", 1, "st.global.u32 [absent], 1;"));
-  for (const codegen_mode mode : {codegen_mode::automatic, codegen_mode::whole_program}) {
-    expect_error(linker().link({source}, with(mode)), jw::error_kind::undefined_symbol, {"absent"});
+  for (const codegen_mode mode : {codegen_mode::automatic, codegen_mode::whole_program})
     expect_error(linker().link({text}, with(mode)), jw::error_kind::undefined_symbol, {"absent"});
+  expect_error(linker().link({source}, jw::sm(90)), jw::error_kind::undefined_symbol, {"absent", "whole-program"});
+}
+
+TEST_CASE(
+    "an extern variable of a source is NVRTC's definition under whole_program, and otherwise a runtime library's") {
+  const std::string text =
+      "extern \"C\" __constant__ int gain; __global__ void k(int* p) { *p = gain; }\n__global__ void j() {}";
+  const jw::cuda_source source{"m.cu", text};
+  const jw::linkable_code definition = module_of("gain.ptx", ".visible .const .u32 gain = 0x4e494147;");
+  const jw::code_library offered{source, jw::runtime_library("gains", {definition})};
+  for (const jw::code_library& inputs : {jw::code_library{source}, offered}) {
+    expect_same_sections(must(linker().link(inputs, with(codegen_mode::whole_program))).code(),
+                         direct_nvrtc(text, jw::code_kind::cubin, {"-arch=sm_90"}));
   }
+  CHECK(contains(must(linker().link(offered, jw::sm(90))).code().view(), "GAIN"));
+
+  jw::link_options quiet(jw::sm(90));
+  quiet.source.flags = {"-w"};
+  expect_error(linker().link({source}, quiet), jw::error_kind::undefined_symbol, {"gain"});
 }
 
-void expect_cut_as_ptxas(const jw::linker_config& values, const char* route) {
-  const jw::ptx code = whole_ptx(sharing_source());
-  const jw::linked_image image = must(linker_for(route, values).link({code}, jw::sm(90)));
-  CHECK(pieces_in(image) == 6);
-  const jw::bytes reference = direct_ptxas(code.content(), {"-arch=sm_90"}, values);
-  CHECK(expect_whole_program_code(image.code(), reference) >= 1);
-  const auto ours = meaning_of(image.code());
-  const auto theirs = meaning_of(reference);
-  CHECK(ours.find(".nv.constant3")->second == theirs.find(".nv.constant3")->second);
-  for (const auto& [what, value] : theirs) {
-    if (jw::detail::starts_with(what, "variable ")) CHECK_MESSAGE(ours.count(what) == 1, what);
-  }
-}
+TEST_CASE("a declaration that nothing uses is no error, and still takes its definition from a runtime library") {
+  const jw::ptx text = module_of("m.ptx", ".extern .global .u32 spare;\n" + kernel_text("k"));
+  expect_same_sections(must(linker().link({text}, jw::sm(90))).code(), direct_ptxas(text.content(), {"-arch=sm_90"}));
+  for (const char* route : {"default", "nvjitlink", "staged<ptxas, nvlink>"})
+    CHECK(kernel_names(must(linker_for(route).link({text, module_of("j.ptx", kernel_text("j"))}, jw::sm(90)))) ==
+          "j k");
+  const jw::linkable_code definition = module_of("spare.ptx", ".visible .global .u32 spare = 0x4e494147;");
+  CHECK(contains(must(linker().link({text, jw::runtime_library("spares", {definition})}, jw::sm(90))).code().view(),
+                 "GAIN"));
 
-TEST_CASE("a large module is cut as a whole program, with its constants in place and its variables named") {
-  for (const char* route : {"default", "staged<ptxas, nvlink>", "staged<ptxcompiler, nvjitlink>"})
-    expect_cut_as_ptxas(config(), route);
-  CHECK(pieces_in(must(linker().link({whole_ptx(sharing_source())}, with(codegen_mode::whole_program)))) == 1);
-}
-
-TEST_CASE("the newest release cuts whole programs too" * needs_other_toolkits()) {
-  expect_cut_as_ptxas(newest_config(), "default");
+  const std::string source = "extern __device__ int spare; __global__ void k() {}\n__global__ void j() {}";
+  expect_same_sections(must(linker().link({jw::cuda_source{"direct.cu", source}}, jw::sm(90))).code(),
+                       direct_nvrtc(source, jw::code_kind::cubin, {"-arch=sm_90"}));
 }
 
 TEST_CASE("a module that calls through pointers is compiled whole, and the plan says why") {

@@ -114,7 +114,9 @@ TEST_CASE("the output of a ptxas that was replaced never reaches an older linker
   tools.roots = {toolkit_root()};
   tools.ptxas = folder.write_script("ptxas", cat({"exec '", folder.link_to("real", installed), "' \"$@\""}));
   const jw::any_linker with = linker({jw::toolchain(tools), jw::cache::none(), {}, nullptr});
-  const auto route = [&with] { return must(with.link({module_of("m", large_kernels(2))}, jw::sm(90))).plan().route; };
+  const auto route = [&with] {
+    return must(with.link({module_of("m", large_kernels(2)), module_of("other", "")}, jw::sm(90))).plan().route;
+  };
   REQUIRE(route() == "staged<ptxas, nvjitlink>");
   SUBCASE("the file itself") { folder.write_script("ptxas", cat({"exec '", newer, "' \"$@\""})); }
   SUBCASE("the program behind a script") {

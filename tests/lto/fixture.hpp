@@ -24,15 +24,4 @@ inline std::string large_kernel(std::string_view name, std::string_view body) {
 
 inline std::string notes_of(const jw::result<jw::linked_image>& image) { return must(image).plan().explain(); }
 
-inline std::size_t count_steps(const jw::linked_image& image, jw::link_step step) {
-  const std::vector<jw::timed_step>& steps = image.plan().steps;
-  return static_cast<std::size_t>(
-      std::count_if(steps.begin(), steps.end(), [step](const jw::timed_step& one) { return one.step == step; }));
-}
-
-inline jw::linker_config with_memory_cache(jw::linker_config values = config()) {
-  values.cache = jw::cache({1 << 26, 0, "unused", nullptr});
-  return values;
-}
-
 }  // namespace test

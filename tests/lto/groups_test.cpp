@@ -24,7 +24,9 @@ TEST_CASE("groups give the vendor's code, whatever the number of jobs") {
   const jw::linked_image image = must(linker().link(inputs, jw::sm(90)));
   expect_words(notes_of(image), {"LTO runs in 4 groups"});
   CHECK(warnings_of(image) == "");
-  CHECK(expect_whole_program_code(image.code(), direct_link(inputs, {"-arch=sm_90", "-lto"})) == 4);
+  const jw::bytes vendors = direct_link(inputs, {"-arch=sm_90", "-lto"});
+  for (const char* kernel : {"a_0", "a_1", "b_0", "b_1"})
+    CHECK(code_of(image.code(), kernel) == code_of(vendors, kernel));
   jw::linker_config serial = config();
   serial.executor.jobs = 1;
   CHECK(must(linker(serial).link(inputs, jw::sm(90))).code() == image.code());
@@ -94,7 +96,7 @@ TEST_CASE("a variable is aligned as the most demanding group assumes") {
   const jw::detail::ptx_module group =
       parse(".visible .global .align 16 .b8 v[16];" + kernel_text("k", 1, "mov.u64 %p, v;"));
   expect_words(must(jw::detail::lto_merger::merge({{{{"k"}, {0}}}, {}, {}}, variables, {&group})), {".align 16 .b8 v"});
-  expect_error(jw::detail::lto_merger::merge({{{{"k"}, {0}}}, {"v", "v"}, {}}, variables, {&group}),
+  expect_error(jw::detail::lto_merger::merge({{{{"k"}, {0}}}, {{"v", {2, {0}}}}, {}}, variables, {&group}),
                jw::error_kind::link_failed, {"'v'", "optimise away"});
 }
 

@@ -214,7 +214,7 @@ TEST_CASE("os: only the temporary folders of ended processes are swept") {
   const os::temp_directory in_use;
   const std::string abandoned = os::directory_of(mine.path()) + "/jitweld-run-" + os::unique_name();
   put(abandoned + "/input.ptx");
-  mine.remove_abandoned();
+  os::temp_directory::remove_abandoned(os::directory_of(mine.path()));
   CHECK_FALSE(os::status_of(abandoned).exists);
   CHECK(os::status_of(in_use.path()).exists);
   CHECK(os::status_of(mine.path()).exists);

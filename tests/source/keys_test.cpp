@@ -173,8 +173,7 @@ TEST_CASE_FIXTURE(fixture, "a prefix that repeats is precompiled, and an edited 
 
   folder.write("disk.h", "#define JOIN(x) disk1_##x");
   options.source.headers[0].text = "#define NAME JOIN(memory1)";
-  const jw::linked_image again = link(includes, "*p = 0;");
-  CHECK((is_precompiled(again) && kernel_names(again) == "disk1_memory1"));
+  three_links("disk1_memory1");
   expect_error(linker(values).link({jw::cuda_source{"k.cu", includes + "\nwrong;"}}, options),
                jw::error_kind::compile_failed, {"k.cu:4"});
 

@@ -33,6 +33,11 @@ jw::linker_config config_under(const std::string& root);
 // Only that nvJitLink.
 jw::linker_config config_with(const std::string& release);
 
+inline jw::linker_config with_memory_cache(jw::linker_config values = config()) {
+  values.cache = jw::cache({1 << 26, 0, "unused", nullptr});
+  return values;
+}
+
 // The whole toolkit of the newest release.
 jw::linker_config newest_config();
 

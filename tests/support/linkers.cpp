@@ -1,7 +1,6 @@
 // Every shipped route as an any_linker, so that the tests compile the engine once.
 #include "jitweld/backend/ptxcompiler.hpp"
-#include "jitweld/policy/linker.hpp"
-#include "jitweld/policy/probes/fixed_probe.hpp"
+#include "jitweld/implementation.hpp"
 #include "tests/support/fixtures.hpp"
 
 namespace test {

@@ -1,6 +1,6 @@
 #include "tests/support/reference.hpp"
 #include "jitweld/detail/toolkit/nvrtc_call.hpp"
-#include "tests/support/cubin_facts.hpp"
+#include "tests/support/cubin_sections.hpp"
 
 #include "jitweld/detail/formats/elf.hpp"
 #include "jitweld/detail/toolkit/nvjitlink.hpp"
@@ -55,36 +55,20 @@ jw::bytes direct_ptxas(const jw::bytes& ptx, std::vector<std::string> flags, con
 
 jw::bytes direct_nvrtc(const std::string& source, jw::code_kind output, std::vector<std::string> flags,
                        const jw::linker_config& values) {
+  return direct_nvrtc(jw::cuda_source{"direct.cu", source}, output, std::move(flags), values);
+}
+
+jw::bytes direct_nvrtc(const jw::cuda_source& source, jw::code_kind output, std::vector<std::string> flags,
+                       const jw::linker_config& values) {
   flags.emplace_back("--no-cache");
-  const tool_call call{flags, {{"direct.cu", jw::code_kind::cuda_source, source}}, output};
+  const tool_call call{flags, {{source.name(), jw::code_kind::cuda_source, source.content().view()}}, output};
   const tool_result made = must(run_nvrtc(find_nvrtc(values.toolchain), call));
   REQUIRE_MESSAGE(made.status == 0, made.logs.at(0).info);
   return made.code;
 }
 
-std::size_t expect_whole_program_code(const jw::bytes& ours, const jw::bytes& reference) {
-  const cubin_facts mine(ours.view());
-  const cubin_facts vendors(reference.view());
-  const elf_file our_file = must(read_elf("ours", ours.view()));
-  const elf_file their_file = must(read_elf("reference", reference.view()));
-  const auto meaning = meaning_of(ours);
-  REQUIRE(mine.kernels == vendors.kernels);
-  std::size_t equal = 0;
-  for (const std::string& kernel : vendors.kernels) {
-    INFO(kernel);
-    const bool is_equal = our_file.section(".text." + kernel) == their_file.section(".text." + kernel);
-    equal += is_equal ? 1 : 0;
-    const std::string references = cat({"reference in .text.", kernel, " at "});
-    const auto first = meaning.lower_bound(references);
-    // A shared variable of several kernels may lie at another offset.
-    const bool may_differ_in_offsets =
-        mine.values.count({"shared", kernel}) != 0 &&
-        our_file.section(".text." + kernel).size() == their_file.section(".text." + kernel).size();
-    CHECK((is_equal || may_differ_in_offsets || (first != meaning.end() && starts_with(first->first, references))));
-    CHECK(mine.registers.at(kernel) <= vendors.registers.at(kernel) + (is_equal ? 0 : 8));
-    CHECK(mine.stack_bytes.at(kernel) <= vendors.stack_bytes.at(kernel));
-  }
-  return equal;
+void expect_same_sections(const jw::bytes& ours, const jw::bytes& reference) {
+  CHECK(join(differing_sections(ours.view(), reference.view())).substr(0, 1000) == "");
 }
 
 std::multimap<std::string, std::string> meaning_of(const jw::bytes& cubin) {
@@ -150,7 +134,15 @@ std::string inflated(std::string_view ptx) {
 }
 
 std::size_t pieces_in(const jw::linked_image& image) {
-  return leading_number(after(image.plan().explain(), "compiled as ")).value_or(1);
+  return gave_up_a_shortcut(image) ? 1 : leading_number(after(image.plan().explain(), "compiled as ")).value_or(1);
+}
+
+bool gave_up_a_shortcut(const jw::linked_image& image) { return contains(image.plan().explain(), " after all, as "); }
+
+std::size_t count_steps(const jw::linked_image& image, jw::link_step step) {
+  const std::vector<jw::timed_step>& steps = image.plan().steps;
+  return static_cast<std::size_t>(
+      std::count_if(steps.begin(), steps.end(), [step](const jw::timed_step& one) { return one.step == step; }));
 }
 
 }  // namespace test

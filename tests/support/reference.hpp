@@ -22,9 +22,10 @@ jw::bytes direct_ptxas(const jw::bytes& ptx, std::vector<std::string> flags,
 // Plain NVRTC, with no flag but these.
 jw::bytes direct_nvrtc(const std::string& source, jw::code_kind output, std::vector<std::string> flags,
                        const jw::linker_config& values = config());
-// A kernel has the reference's code, or else names a variable and has at most 8 more registers and no more stack.
-// Returns how many have its code.
-std::size_t expect_whole_program_code(const jw::bytes& ours, const jw::bytes& reference);
+jw::bytes direct_nvrtc(const jw::cuda_source& source, jw::code_kind output, std::vector<std::string> flags,
+                       const jw::linker_config& values = config());
+// Section by section; see cubin_sections.hpp.
+void expect_same_sections(const jw::bytes& ours, const jw::bytes& reference);
 
 inline jw::link_options relocatable(jw::arch target) {
   jw::link_options options(target);
@@ -38,6 +39,9 @@ void expect_same_meaning(const jw::bytes& ours, const jw::bytes& reference);
 
 // Pads every function, so that the module is cut wherever it can be.
 std::string inflated(std::string_view ptx);
+// 1 if it was not cut, or its pieces were given up.
 std::size_t pieces_in(const jw::linked_image& image);
+bool gave_up_a_shortcut(const jw::linked_image& image);
+std::size_t count_steps(const jw::linked_image& image, jw::link_step step);
 
 }  // namespace test

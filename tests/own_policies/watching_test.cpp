@@ -8,7 +8,7 @@
 #include "jitweld/jitweld.hpp"
 #include "tests/support/fixtures.hpp"
 
-namespace test::link_watching_test {
+namespace test::own_policies_watching_test {
 
 TEST_CASE("a sink hears the start once, then progress, and later the hit") {
   jw::linker_config values = config();
@@ -186,4 +186,4 @@ TEST_CASE("8 threads make 2,000 good and failing links on one linker") {
   CHECK(at_end < half_way + (2 << 20));
 }
 
-}  // namespace test::link_watching_test
+}  // namespace test::own_policies_watching_test

@@ -4,7 +4,7 @@
 #include "jitweld/jitweld.hpp"
 #include "tests/support/reference.hpp"
 
-namespace test::link_contracts_test {
+namespace test::own_policies_contracts_test {
 
 using staged = jw::staged<jw::ptxas_compiler, jw::nvjitlink_backend>;
 
@@ -143,4 +143,4 @@ TEST_CASE("a range-for over the lists of a temporary image is safe") {
   expect_words(names, {"heapa_kernel", "nvjitlink"});
 }
 
-}  // namespace test::link_contracts_test
+}  // namespace test::own_policies_contracts_test
