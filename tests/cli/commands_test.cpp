@@ -1,5 +1,6 @@
 // The command line's spellings, exit statuses and output.
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "tests/support/fixtures.hpp"
 
@@ -180,7 +181,13 @@ TEST_CASE("the cache command counts, prunes and clears") {
   CHECK(entries("clear") == 0);
 }
 
-TEST_CASE("doctor says once what to install on a machine with no CUDA") {
+TEST_CASE("doctor finds that a driver alone can link" * needs_gpu()) {
+  const scratch empty;
+  expect_words(run_cli({"doctor", "--no-cache", "--toolkit", empty.path()}).out,
+               {"nvidia-nvjitlink", "a trial link worked"});
+}
+
+TEST_CASE("doctor says once what to install on a machine with no CUDA" * doctest::skip(!needs_gpu().data)) {
   const scratch empty;
   const ran result = run_cli({"doctor", "--no-cache", "--toolkit", empty.path()});
   CHECK(result.status == 1);
@@ -188,6 +195,21 @@ TEST_CASE("doctor says once what to install on a machine with no CUDA") {
   CHECK(result.err.find("Install") == result.err.rfind("Install"));
   expect_words(result.err, {"nvidia-nvjitlink"});
   expect_words(run_cli({"doctor", "--no-cache", "--explain", "--toolkit", empty.path()}).out, {empty.path()});
+}
+
+TEST_CASE("in a fatbin, compute_90 is PTX, beside a cubin for the same target") {
+  const scratch folder;
+  folder.write("k.cu", "extern \"C\" __global__ void k(int* p) { *p = 7; }");
+  folder.write("k.ptx", ptx_text(kernel_text("k"), "8.0", "sm_90"));
+  for (const std::string file : {"k.cu", "k.ptx"}) {
+    const ran listed = shell(folder, "jitweld link --emit fatbin --arch sm_90 --arch compute_90 -o k.fatbin " + file +
+                                         "; jitweld inspect --json k.fatbin");
+    const nlohmann::json report = nlohmann::json::parse(listed.out);
+    std::set<std::string> entries;
+    for (const nlohmann::json& entry : report["files"][0]["entries"])
+      entries.insert(cat({entry["kind"].get<std::string>(), " ", entry["arch"].get<std::string>()}));
+    CHECK(entries == std::set<std::string>{"cubin sm_90", "ptx sm_90"});
+  }
 }
 
 TEST_CASE("progress is shown on a terminal" *
