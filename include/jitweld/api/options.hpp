@@ -21,7 +21,7 @@ struct link_options {
 
   // Unset: the device of the current context, or else the first device, which initialises the driver.
   std::optional<arch> target;
-  output_kind output = output_kind::cubin;  // ptx needs every input to be LTO-IR or CUDA source
+  output_kind output = output_kind::cubin;  // ptx needs a single PTX, or only LTO-IR and CUDA source
   std::string name;                         // of the image, in events and messages
 
   std::vector<std::string> kernels;    // keep only these, by exact name or name expression
