@@ -1,7 +1,7 @@
 # For projects that use jitweld. Its own tests and examples are built by Bazel.
 cmake_minimum_required(VERSION 3.18...3.25)
 
-file(STRINGS include/jitweld/detail/support/config.hpp jitweld_version REGEX "^#define JITWELD_VERSION_(MAJOR|MINOR|PATCH) ")
+file(STRINGS include/jitweld/detail/base/config.hpp jitweld_version REGEX "^#define JITWELD_VERSION_(MAJOR|MINOR|PATCH) ")
 list(TRANSFORM jitweld_version REPLACE "^.* " "")
 list(JOIN jitweld_version "." jitweld_version)
 project(jitweld VERSION ${jitweld_version} DESCRIPTION "A run-time linker for CUDA device code" LANGUAGES CXX)

@@ -8,9 +8,9 @@
 
 #include "jitweld/api/code_library.hpp"
 #include "jitweld/api/compiled_source.hpp"
+#include "jitweld/api/core/version.hpp"
 #include "jitweld/api/linker_config.hpp"
 #include "jitweld/api/pending.hpp"
-#include "jitweld/api/version.hpp"
 
 JITWELD_BEGIN
 

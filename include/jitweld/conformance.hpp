@@ -10,7 +10,7 @@
 #include <variant>
 #include <vector>
 
-#include "jitweld/detail/conformance_checks.hpp"
+#include "jitweld/conformance/checks.hpp"
 #include "jitweld/jitweld.hpp"
 
 JITWELD_BEGIN

@@ -1,7 +1,7 @@
 // Declarations of the public types, for headers that only name them.
 #pragma once
 
-#include "jitweld/detail/support/config.hpp"
+#include "jitweld/detail/base/config.hpp"
 
 JITWELD_BEGIN
 

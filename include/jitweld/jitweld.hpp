@@ -10,18 +10,18 @@
 #undef small
 
 #include "jitweld/any_linker.hpp"
-#include "jitweld/api/best_target.hpp"
-#include "jitweld/api/devices.hpp"
-#include "jitweld/api/inspect.hpp"
-#include "jitweld/api/link_flags.hpp"
-#include "jitweld/api/pack_fatbin.hpp"
-#include "jitweld/api/read_code.hpp"
-#include "jitweld/api/serialize.hpp"
-#include "jitweld/api/survey.hpp"
 #include "jitweld/fwd.hpp"
-#include "jitweld/policy/linker.hpp"
-#include "jitweld/policy/probes/fixed_probe.hpp"
+#include "jitweld/linker/default.hpp"
+#include "jitweld/probe/fixed.hpp"
 #include "jitweld/run.hpp"
+#include "jitweld/utility/best_target.hpp"
+#include "jitweld/utility/devices.hpp"
+#include "jitweld/utility/inspect.hpp"
+#include "jitweld/utility/link_flags.hpp"
+#include "jitweld/utility/pack_fatbin.hpp"
+#include "jitweld/utility/read_code.hpp"
+#include "jitweld/utility/serialize.hpp"
+#include "jitweld/utility/survey.hpp"
 #include "jitweld/worker.hpp"
 
 #pragma pop_macro("small")

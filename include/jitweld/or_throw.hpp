@@ -4,7 +4,7 @@
 #include <stdexcept>
 #include <utility>
 
-#include "jitweld/api/result.hpp"
+#include "jitweld/api/core/result.hpp"
 
 JITWELD_BEGIN
 

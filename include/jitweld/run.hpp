@@ -9,11 +9,11 @@
 #undef max
 #undef small
 
-#include "jitweld/api/devices.hpp"
 #include "jitweld/run/instantiate.hpp"
 #include "jitweld/run/kernel_cache.hpp"
 #include "jitweld/run/launch.hpp"
 #include "jitweld/run/loaded_library.hpp"
+#include "jitweld/utility/devices.hpp"
 
 #pragma pop_macro("small")
 #pragma pop_macro("max")

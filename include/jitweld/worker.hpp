@@ -1,7 +1,7 @@
 // Making a program its own worker process.
 #pragma once
 
-#include "jitweld/detail/toolkit/worker_main.hpp"
+#include "jitweld/detail/cuda/workers/worker_main.hpp"
 
 JITWELD_BEGIN
 

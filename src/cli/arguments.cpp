@@ -5,7 +5,7 @@
 #include <functional>
 #include <iostream>
 
-#include "jitweld/detail/option_table.hpp"
+#include "jitweld/detail/options/table.hpp"
 
 namespace cli {
 namespace {

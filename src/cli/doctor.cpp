@@ -1,6 +1,6 @@
 // jitweld doctor: what is installed, and a real link to show that it works.
-#include <jitweld/api/devices.hpp>
-#include <jitweld/api/survey.hpp>
+#include <jitweld/utility/devices.hpp>
+#include <jitweld/utility/survey.hpp>
 
 #include "src/cli/commands.hpp"
 #include "src/cli/report.hpp"

@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <iostream>
 #include <iterator>
-#include <jitweld/api/read_code.hpp>
+#include <jitweld/utility/read_code.hpp>
 
 #include "src/embed/depfile.hpp"
 

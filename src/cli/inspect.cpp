@@ -1,5 +1,5 @@
 // jitweld inspect
-#include <jitweld/api/inspect.hpp>
+#include <jitweld/utility/inspect.hpp>
 
 #include "src/cli/commands.hpp"
 #include "src/cli/files.hpp"

@@ -1,7 +1,7 @@
 // jitweld link
 #include <unistd.h>
 
-#include <jitweld/api/pack_fatbin.hpp>
+#include <jitweld/utility/pack_fatbin.hpp>
 
 #include "src/cli/commands.hpp"
 #include "src/cli/files.hpp"

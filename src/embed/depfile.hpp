@@ -1,7 +1,7 @@
 // A rule as Make and Ninja read it, for the files that an output depends on.
 #pragma once
 
-#include <jitweld/detail/support/text.hpp>
+#include <jitweld/detail/base/text.hpp>
 #include <string>
 #include <vector>
 

@@ -1,8 +1,8 @@
 // Our declarations of the vendor's functions and constants, against the real headers. cuda.h comes after ours here.
-#include "jitweld/detail/toolkit/driver_api.hpp"
-#include "jitweld/detail/toolkit/driver_link_api.hpp"
-#include "jitweld/detail/toolkit/nvfatbin.hpp"
-#include "jitweld/detail/toolkit/nvrtc.hpp"
+#include "jitweld/detail/cuda/bindings/driver_api.hpp"
+#include "jitweld/detail/cuda/search/driver_link_api.hpp"
+#include "jitweld/detail/cuda/search/nvfatbin.hpp"
+#include "jitweld/detail/cuda/search/nvrtc.hpp"
 #include "tests/support/expect.hpp"
 
 // clang-format off

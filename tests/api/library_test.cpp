@@ -1,5 +1,5 @@
 // Libraries, their closure, and their stored form.
-#include "jitweld/api/serialize.hpp"
+#include "jitweld/utility/serialize.hpp"
 #include "tests/support/texts.hpp"
 
 namespace test::api_library_test {

@@ -3,8 +3,8 @@
 #include <tuple>
 
 #include "jitweld/api/kinds.hpp"
-#include "jitweld/detail/support/hash.hpp"
-#include "jitweld/detail/support/wire.hpp"
+#include "jitweld/detail/base/hash.hpp"
+#include "jitweld/detail/store/wire.hpp"
 #include "jitweld/or_throw.hpp"
 #include "tests/support/expect.hpp"
 

@@ -1,5 +1,5 @@
 // A split link against a direct one: the same machine code, references, variables and memory layout.
-#include "jitweld/api/inspect.hpp"
+#include "jitweld/utility/inspect.hpp"
 #include "tests/support/cubin_facts.hpp"
 #include "tests/support/reference.hpp"
 

@@ -1,5 +1,5 @@
 // Every row of tests/cases/expected.txt, through the command line.
-#include "jitweld/api/inspect.hpp"
+#include "jitweld/utility/inspect.hpp"
 #include "tests/support/reference.hpp"
 
 namespace test::cli_cases_test {

@@ -1,11 +1,11 @@
 // Each case must fail to compile with exactly one error, which holds the words after "error:". See run.
-#include "jitweld/policy/backends/driver_backend.hpp"
-#include "jitweld/policy/backends/nvjitlink_backend.hpp"
-#include "jitweld/policy/backends/ptxas_compiler.hpp"
-#include "jitweld/policy/backends/staged.hpp"
+#include "jitweld/backend/driver.hpp"
+#include "jitweld/backend/nvjitlink.hpp"
+#include "jitweld/backend/ptxas.hpp"
+#include "jitweld/backend/staged.hpp"
 #include "jitweld/policy/basic_linker.hpp"
-#include "jitweld/policy/probes/fixed_probe.hpp"
-#include "jitweld/policy/probes/system_probe.hpp"
+#include "jitweld/probe/fixed.hpp"
+#include "jitweld/probe/system.hpp"
 
 namespace jw = jitweld;
 using code = std::variant<jw::ptx, jw::cubin>;

@@ -1,7 +1,7 @@
 // The drop-in nvJitLink beside the vendor's, through the same calls.
 #include <dlfcn.h>
 
-#include "jitweld/detail/toolkit/nvjitlink.hpp"
+#include "jitweld/detail/cuda/search/nvjitlink.hpp"
 #include "tests/support/cubin_facts.hpp"
 #include "tests/support/fixtures.hpp"
 

@@ -1,5 +1,5 @@
 // What the merge of cubins refuses, and that the comparison which checks it can fail.
-#include "jitweld/detail/cubin/merge.hpp"
+#include "jitweld/detail/code/merge/merge.hpp"
 #include "tests/support/cubin_sections.hpp"
 #include "tests/support/reference.hpp"
 

@@ -7,7 +7,7 @@
 #include "examples/engine/expression.hpp"
 #include "examples/redis/redis_store.hpp"
 #include "fragments.hpp"
-#include "jitweld/api/inspect.hpp"
+#include "jitweld/utility/inspect.hpp"
 #include "tests/support/fixtures.hpp"
 
 namespace test::examples_examples_test {

@@ -1,6 +1,6 @@
 // Generated programs on a real GPU, against the values that the generator worked out.
 #include "examples/gpu.hpp"
-#include "jitweld/api/devices.hpp"
+#include "jitweld/utility/devices.hpp"
 #include "tests/generator/scenario.hpp"
 
 namespace test::gpu_generated_test {

@@ -2,8 +2,8 @@
 #include <thread>
 
 #include "examples/gpu.hpp"
-#include "jitweld/api/pack_fatbin.hpp"
 #include "jitweld/run.hpp"
+#include "jitweld/utility/pack_fatbin.hpp"
 #include "tests/support/fixtures.hpp"
 
 namespace test::gpu_launch_test {

@@ -2,11 +2,11 @@
 #include <thread>
 
 #include "examples/gpu.hpp"
-#include "jitweld/api/inspect.hpp"
-#include "jitweld/api/serialize.hpp"
-#include "jitweld/api/survey.hpp"
 #include "jitweld/jitweld.hpp"
 #include "jitweld/run/loaded_library.hpp"
+#include "jitweld/utility/inspect.hpp"
+#include "jitweld/utility/serialize.hpp"
+#include "jitweld/utility/survey.hpp"
 #include "tests/support/reference.hpp"
 
 namespace test::gpu_run_test {

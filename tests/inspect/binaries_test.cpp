@@ -1,7 +1,7 @@
 // Reading what the vendor's compilers make, and choosing from containers.
-#include "jitweld/api/best_target.hpp"
-#include "jitweld/api/inspect.hpp"
-#include "jitweld/detail/formats/select.hpp"
+#include "jitweld/detail/code/inputs/select.hpp"
+#include "jitweld/utility/best_target.hpp"
+#include "jitweld/utility/inspect.hpp"
 #include "tests/support/fixtures.hpp"
 
 namespace test::inspect_binaries_test {

@@ -1,8 +1,8 @@
 // Inputs that are cut, zeroed or scrambled.
 #include <random>
 
-#include "jitweld/api/inspect.hpp"
-#include "jitweld/detail/toolkit/worker_messages.hpp"
+#include "jitweld/detail/cuda/workers/worker_messages.hpp"
+#include "jitweld/utility/inspect.hpp"
 #include "tests/fuzz/readers.hpp"
 #include "tests/support/fixtures.hpp"
 

@@ -1,6 +1,6 @@
 // Reading PTX: symbols, and text as people save it.
-#include "jitweld/api/inspect.hpp"
-#include "jitweld/api/read_code.hpp"
+#include "jitweld/utility/inspect.hpp"
+#include "jitweld/utility/read_code.hpp"
 #include "tests/support/texts.hpp"
 
 namespace test::inspect_ptx_reader_test {

@@ -1,10 +1,10 @@
 // Where a module is cut, and what its pieces say.
 #include <set>
 
-#include "jitweld/detail/ptx/emit.hpp"
-#include "jitweld/detail/ptx/parser.hpp"
-#include "jitweld/detail/ptx/prune.hpp"
-#include "jitweld/detail/ptx/split.hpp"
+#include "jitweld/detail/code/cut/emit.hpp"
+#include "jitweld/detail/code/cut/split.hpp"
+#include "jitweld/detail/code/ptx/parser.hpp"
+#include "jitweld/detail/code/ptx/prune.hpp"
 #include "tests/support/texts.hpp"
 
 namespace test::inspect_ptx_split_test {

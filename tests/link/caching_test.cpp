@@ -1,7 +1,7 @@
 // Links behind the cache: a hit is never wrong, and no fault of the folder fails a link.
 #include <sys/stat.h>
 
-#include "jitweld/api/serialize.hpp"
+#include "jitweld/utility/serialize.hpp"
 #include "tests/support/fixtures.hpp"
 #include "tests/support/reference.hpp"
 

@@ -1,5 +1,5 @@
 // The checks around a link, on every nvJitLink and on the other linkers.
-#include "jitweld/api/inspect.hpp"
+#include "jitweld/utility/inspect.hpp"
 #include "tests/support/fixtures.hpp"
 #include "tests/support/reference.hpp"
 

@@ -1,5 +1,5 @@
 // Whole-program code: when a link makes it, and that it is the code of ptxas or NVRTC.
-#include "jitweld/api/inspect.hpp"
+#include "jitweld/utility/inspect.hpp"
 #include "tests/support/reference.hpp"
 
 namespace test::link_codegen_test {

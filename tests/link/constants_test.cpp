@@ -3,7 +3,7 @@
 #include <map>
 #include <random>
 
-#include "jitweld/detail/symbols/link_check.hpp"
+#include "jitweld/detail/code/checks/link_check.hpp"
 #include "tests/support/fixtures.hpp"
 #include "tests/support/reference.hpp"
 

@@ -1,5 +1,5 @@
 // Containers as real builds make them: nothing is lost without a word, and nothing good is refused.
-#include "jitweld/api/inspect.hpp"
+#include "jitweld/utility/inspect.hpp"
 #include "tests/support/reference.hpp"
 
 namespace test::link_containers_test {

@@ -5,7 +5,7 @@
 #include <clocale>
 #include <filesystem>
 
-#include "jitweld/detail/toolkit/nvrtc.hpp"
+#include "jitweld/detail/cuda/search/nvrtc.hpp"
 #include "tests/support/reference.hpp"
 
 namespace test::link_host_state_test {

@@ -1,5 +1,5 @@
 // Each option is honoured, refused, or draws a warning.
-#include "jitweld/api/inspect.hpp"
+#include "jitweld/utility/inspect.hpp"
 #include "tests/support/fixtures.hpp"
 #include "tests/support/reference.hpp"
 

@@ -1,5 +1,5 @@
 // CUDA source, through NVRTC.
-#include "jitweld/api/inspect.hpp"
+#include "jitweld/utility/inspect.hpp"
 #include "tests/support/fixtures.hpp"
 
 namespace test::link_source_test {

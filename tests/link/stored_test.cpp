@@ -1,6 +1,6 @@
 // Files that earlier releases stored. They must open whole for ever: add a folder for a new format, and change none.
-#include "jitweld/api/inspect.hpp"
-#include "jitweld/api/serialize.hpp"
+#include "jitweld/utility/inspect.hpp"
+#include "jitweld/utility/serialize.hpp"
 #include "tests/support/fixtures.hpp"
 
 namespace test::link_stored_test {

@@ -1,7 +1,7 @@
 // The tiers of a cache and its upkeep; what events and dumps tell; and nvJitLink's option strings.
 #include <sys/stat.h>
 
-#include "jitweld/api/link_flags.hpp"
+#include "jitweld/utility/link_flags.hpp"
 #include "tests/support/fixtures.hpp"
 
 namespace test::link_tiers_test {

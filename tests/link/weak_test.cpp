@@ -1,5 +1,5 @@
 // Weak functions that are reached through addresses.
-#include "jitweld/detail/formats/elf.hpp"
+#include "jitweld/detail/code/formats/elf.hpp"
 #include "tests/support/cubin_facts.hpp"
 #include "tests/support/reference.hpp"
 

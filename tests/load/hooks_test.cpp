@@ -1,6 +1,6 @@
 // The order of hooks, and the errors of loading, on a driver that runs nothing. tests/gpu does it on a real one.
-#include "jitweld/api/serialize.hpp"
 #include "jitweld/run/loaded_module.hpp"
+#include "jitweld/utility/serialize.hpp"
 #include "tests/support/fake_driver.hpp"
 
 namespace test::load_hooks_test {

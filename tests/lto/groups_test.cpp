@@ -1,6 +1,6 @@
 // LTO in groups of kernels.
-#include "jitweld/detail/lto/merge.hpp"
-#include "jitweld/detail/ptx/parser.hpp"
+#include "jitweld/detail/code/lto/merge.hpp"
+#include "jitweld/detail/code/ptx/parser.hpp"
 #include "tests/lto/fixture.hpp"
 
 namespace test::lto_groups_test {

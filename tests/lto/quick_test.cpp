@@ -1,5 +1,5 @@
 // The quick first tier.
-#include "jitweld/api/serialize.hpp"
+#include "jitweld/utility/serialize.hpp"
 #include "tests/lto/fixture.hpp"
 
 namespace test::lto_quick_test {

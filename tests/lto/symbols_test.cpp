@@ -1,5 +1,5 @@
 // The checks that the symbols of LTO-IR allow.
-#include "jitweld/api/inspect.hpp"
+#include "jitweld/utility/inspect.hpp"
 #include "tests/lto/fixture.hpp"
 
 namespace test::lto_symbols_test {

@@ -1,6 +1,6 @@
 // Groups leave every variable with one instance.
-#include "jitweld/detail/lto/merge.hpp"
-#include "jitweld/detail/ptx/parser.hpp"
+#include "jitweld/detail/code/lto/merge.hpp"
+#include "jitweld/detail/code/ptx/parser.hpp"
 #include "tests/lto/fixture.hpp"
 
 namespace test::lto_variables_test {

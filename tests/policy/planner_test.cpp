@@ -1,6 +1,6 @@
 // The pure rules. The static_asserts show that they run at compile time.
-#include "jitweld/detail/toolkit/known_faults.hpp"
-#include "jitweld/policy/refusal.hpp"
+#include "jitweld/detail/cuda/logs/refusal.hpp"
+#include "jitweld/detail/releases/known_faults.hpp"
 #include "tests/support/expect.hpp"
 
 namespace test::policy_planner_test {

@@ -1,5 +1,5 @@
 // The headers that a source gets: the standard ones, the toolkit's, and the user's own.
-#include "jitweld/api/survey.hpp"
+#include "jitweld/utility/survey.hpp"
 #include "tests/support/reference.hpp"
 
 namespace test::source_headers_test {

@@ -1,5 +1,5 @@
 // When a source hits the cache or a precompiled header, and when it must not.
-#include "jitweld/api/serialize.hpp"
+#include "jitweld/utility/serialize.hpp"
 #include "tests/support/reference.hpp"
 
 namespace test::source_keys_test {

@@ -1,5 +1,5 @@
 // Name expressions, across the sources of a link and across time.
-#include "jitweld/api/serialize.hpp"
+#include "jitweld/utility/serialize.hpp"
 #include "tests/support/fixtures.hpp"
 
 namespace test::source_names_test {

@@ -1,9 +1,9 @@
 // Every header that NVRTC reads is in a source's key, and a precompiled header changes no result.
 #include <filesystem>
 
+#include "jitweld/detail/cuda/calls/header_trace.hpp"
+#include "jitweld/detail/cuda/calls/precompiled_folder.hpp"
 #include "jitweld/detail/source/include_scan.hpp"
-#include "jitweld/detail/toolkit/header_trace.hpp"
-#include "jitweld/detail/toolkit/precompiled_folder.hpp"
 #include "tests/support/reference.hpp"
 
 namespace test::source_staleness_test {

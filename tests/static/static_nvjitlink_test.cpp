@@ -2,9 +2,9 @@
 #include "tests/support/texts.hpp"
 
 #ifdef HAVE_STATIC_NVJITLINK
-#include "jitweld/policy/backends/nvjitlink_backend.hpp"
+#include "jitweld/backend/nvjitlink.hpp"
 #include "jitweld/policy/basic_linker.hpp"
-#include "jitweld/policy/probes/system_probe.hpp"
+#include "jitweld/probe/system.hpp"
 #include "jitweld/vendor/static_nvjitlink.hpp"
 
 TEST_CASE("a static nvJitLink links") {

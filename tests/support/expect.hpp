@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "jitweld/api/result.hpp"
+#include "jitweld/api/core/result.hpp"
 
 namespace jw = jitweld;
 

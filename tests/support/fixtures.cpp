@@ -3,8 +3,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "jitweld/api/inspect.hpp"
-#include "jitweld/detail/toolkit/nvjitlink.hpp"
+#include "jitweld/detail/cuda/search/nvjitlink.hpp"
+#include "jitweld/utility/inspect.hpp"
 
 namespace test {
 

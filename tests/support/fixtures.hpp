@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "jitweld/api/read_code.hpp"
 #include "jitweld/compiled.hpp"
 #include "jitweld/detail/os/temp_directory.hpp"
+#include "jitweld/utility/read_code.hpp"
 #include "tests/support/texts.hpp"
 
 namespace test {

@@ -1,9 +1,9 @@
 #include "tests/support/reference.hpp"
-#include "jitweld/detail/toolkit/nvrtc_call.hpp"
+#include "jitweld/detail/cuda/calls/nvrtc_call.hpp"
 #include "tests/support/cubin_sections.hpp"
 
-#include "jitweld/detail/formats/elf.hpp"
-#include "jitweld/detail/toolkit/nvjitlink.hpp"
+#include "jitweld/detail/code/formats/elf.hpp"
+#include "jitweld/detail/cuda/search/nvjitlink.hpp"
 
 namespace test {
 

@@ -1,7 +1,7 @@
 // Running a test's tasks on several threads.
 #pragma once
 
-#include "jitweld/detail/support/scheduler.hpp"
+#include "jitweld/detail/work/scheduler.hpp"
 
 namespace test {
 

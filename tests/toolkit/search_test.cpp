@@ -1,7 +1,7 @@
 // Finding CUDA wherever it is installed. The library search is run in new processes, where nothing is loaded yet.
 #include <dlfcn.h>
 
-#include "jitweld/api/survey.hpp"
+#include "jitweld/utility/survey.hpp"
 #include "tests/support/fake_driver.hpp"
 
 namespace test::toolkit_search_test {

@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "jitweld/api/cache_options.hpp"
+#include "jitweld/api/core/cache_options.hpp"
 #include "jitweld/detail/os/cache_folder.hpp"
 #include "jitweld/detail/os/per_process.hpp"
 

@@ -10,7 +10,7 @@
 #include <string_view>
 #include <utility>
 
-#include "jitweld/api/error.hpp"
+#include "jitweld/api/core/error.hpp"
 #include "jitweld/api/link_plan.hpp"
 
 JITWELD_BEGIN

@@ -4,8 +4,8 @@
 #include <functional>
 #include <memory>
 
+#include "jitweld/detail/base/config.hpp"
 #include "jitweld/detail/os/per_process.hpp"
-#include "jitweld/detail/support/config.hpp"
 
 JITWELD_BEGIN
 

@@ -5,7 +5,7 @@
 #include <memory>
 #include <string>
 
-#include "jitweld/api/result.hpp"
+#include "jitweld/api/core/result.hpp"
 
 JITWELD_BEGIN
 

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "jitweld/api/core/kind.hpp"
 #include "jitweld/api/hooks.hpp"
-#include "jitweld/api/kind.hpp"
 #include "jitweld/api/options.hpp"
 
 JITWELD_BEGIN

@@ -8,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
-#include "jitweld/api/arch.hpp"
-#include "jitweld/api/error.hpp"
+#include "jitweld/api/core/arch.hpp"
+#include "jitweld/api/core/error.hpp"
 
 JITWELD_BEGIN
 

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "jitweld/api/arch.hpp"
-#include "jitweld/api/bytes.hpp"
-#include "jitweld/api/codegen.hpp"
+#include "jitweld/api/core/arch.hpp"
+#include "jitweld/api/core/bytes.hpp"
+#include "jitweld/api/core/codegen.hpp"
 #include "jitweld/api/event.hpp"
 #include "jitweld/api/source_options.hpp"
 

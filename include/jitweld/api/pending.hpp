@@ -9,9 +9,9 @@
 #include <mutex>
 #include <utility>
 
+#include "jitweld/api/core/result.hpp"
 #include "jitweld/api/event.hpp"
-#include "jitweld/api/result.hpp"
-#include "jitweld/detail/support/config.hpp"
+#include "jitweld/detail/base/config.hpp"
 
 JITWELD_BEGIN
 

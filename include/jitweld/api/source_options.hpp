@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "jitweld/api/bytes.hpp"
+#include "jitweld/api/core/bytes.hpp"
 
 JITWELD_BEGIN
 

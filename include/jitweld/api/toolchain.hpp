@@ -10,9 +10,9 @@
 #include <utility>
 #include <vector>
 
-#include "jitweld/api/environment.hpp"
+#include "jitweld/api/core/environment.hpp"
+#include "jitweld/detail/base/lazy.hpp"
 #include "jitweld/detail/os/per_process.hpp"
-#include "jitweld/detail/support/lazy.hpp"
 
 JITWELD_BEGIN
 

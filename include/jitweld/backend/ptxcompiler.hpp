@@ -5,11 +5,11 @@
 #include <string_view>
 #include <utility>
 
-#include "jitweld/detail/toolkit/identity.hpp"
-#include "jitweld/detail/toolkit/ptxcompiler_api.hpp"
-#include "jitweld/detail/toolkit/tool_failure.hpp"
+#include "jitweld/detail/cuda/bindings/ptxcompiler_api.hpp"
+#include "jitweld/detail/cuda/logs/refusal.hpp"
+#include "jitweld/detail/cuda/logs/tool_failure.hpp"
+#include "jitweld/detail/cuda/search/identity.hpp"
 #include "jitweld/policy/contracts.hpp"
-#include "jitweld/policy/refusal.hpp"
 
 JITWELD_BEGIN
 

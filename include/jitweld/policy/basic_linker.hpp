@@ -7,10 +7,10 @@
 #include <utility>
 #include <vector>
 
-#include "jitweld/detail/capabilities.hpp"
-#include "jitweld/detail/entry_points.hpp"
+#include "jitweld/detail/cuda/links/ltoir_to_ptx.hpp"
+#include "jitweld/detail/engine/capabilities.hpp"
+#include "jitweld/detail/engine/entry_points.hpp"
 #include "jitweld/detail/source/compile.hpp"
-#include "jitweld/detail/toolkit/ltoir_to_ptx.hpp"
 #include "jitweld/policy/static_checks.hpp"
 
 JITWELD_BEGIN

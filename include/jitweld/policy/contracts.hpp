@@ -9,10 +9,10 @@
 #include <utility>
 #include <vector>
 
-#include "jitweld/api/result.hpp"
-#include "jitweld/detail/support/type_name.hpp"
-#include "jitweld/policy/job.hpp"
-#include "jitweld/policy/planner.hpp"
+#include "jitweld/api/core/result.hpp"
+#include "jitweld/api/job.hpp"
+#include "jitweld/api/planner.hpp"
+#include "jitweld/detail/base/type_name.hpp"
 
 JITWELD_BEGIN
 namespace detail {

@@ -10,9 +10,9 @@
 #include <utility>
 #include <vector>
 
-#include "jitweld/detail/formats/linked_cubin.hpp"
-#include "jitweld/detail/ptx/parser.hpp"
-#include "jitweld/detail/symbols/cpp_names.hpp"
+#include "jitweld/detail/code/formats/linked_cubin.hpp"
+#include "jitweld/detail/code/ptx/parser.hpp"
+#include "jitweld/detail/code/symbols/cpp_names.hpp"
 #include "jitweld/run/module_state.hpp"
 
 JITWELD_BEGIN

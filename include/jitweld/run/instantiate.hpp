@@ -6,7 +6,7 @@
 #include <string_view>
 #include <type_traits>
 
-#include "jitweld/detail/support/type_name.hpp"
+#include "jitweld/detail/base/type_name.hpp"
 
 JITWELD_BEGIN
 

@@ -13,8 +13,8 @@
 #include <utility>
 
 #include "jitweld/any_linker.hpp"
-#include "jitweld/detail/lto/groups.hpp"
-#include "jitweld/detail/support/background.hpp"
+#include "jitweld/detail/code/lto/groups.hpp"
+#include "jitweld/detail/work/background.hpp"
 #include "jitweld/run/load.hpp"
 #include "jitweld/run/module_table.hpp"
 

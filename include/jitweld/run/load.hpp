@@ -5,7 +5,7 @@
 #include <string>
 #include <utility>
 
-#include "jitweld/detail/toolkit/driver.hpp"
+#include "jitweld/detail/cuda/search/driver.hpp"
 #include "jitweld/run/image_symbols.hpp"
 #include "jitweld/run/loaded_module.hpp"
 

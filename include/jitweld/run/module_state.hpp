@@ -10,10 +10,10 @@
 #include <string_view>
 #include <vector>
 
+#include "jitweld/api/core/symbol.hpp"
 #include "jitweld/api/linked_image.hpp"
-#include "jitweld/api/symbol.hpp"
-#include "jitweld/detail/symbols/symbol_names.hpp"
-#include "jitweld/detail/toolkit/driver_api.hpp"
+#include "jitweld/detail/code/symbols/symbol_names.hpp"
+#include "jitweld/detail/cuda/bindings/driver_api.hpp"
 
 JITWELD_BEGIN
 

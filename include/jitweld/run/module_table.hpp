@@ -21,8 +21,8 @@
 #include <utility>
 #include <vector>
 
-#include "jitweld/detail/support/at_exit.hpp"
-#include "jitweld/detail/support/function_ref.hpp"
+#include "jitweld/detail/base/at_exit.hpp"
+#include "jitweld/detail/base/function_ref.hpp"
 #include "jitweld/run/shared_module.hpp"
 
 JITWELD_BEGIN

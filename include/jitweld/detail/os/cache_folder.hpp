@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "jitweld/api/cache_options.hpp"
+#include "jitweld/api/core/cache_options.hpp"
 #include "jitweld/detail/os/path.hpp"
 
 JITWELD_BEGIN

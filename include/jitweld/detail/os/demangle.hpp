@@ -7,7 +7,7 @@
 #include <cstdlib>
 #include <string>
 
-#include "jitweld/detail/support/text.hpp"
+#include "jitweld/detail/base/text.hpp"
 
 JITWELD_BEGIN
 namespace detail::os {

@@ -11,9 +11,9 @@
 #include <string_view>
 #include <utility>
 
-#include "jitweld/api/bytes.hpp"
-#include "jitweld/api/limits.hpp"
-#include "jitweld/api/result.hpp"
+#include "jitweld/api/core/bytes.hpp"
+#include "jitweld/api/core/limits.hpp"
+#include "jitweld/api/core/result.hpp"
 #include "jitweld/detail/os/system.hpp"
 
 JITWELD_BEGIN

@@ -12,9 +12,9 @@
 #include <utility>
 #include <vector>
 
+#include "jitweld/detail/base/hash.hpp"
 #include "jitweld/detail/os/file.hpp"
 #include "jitweld/detail/os/platform.hpp"
-#include "jitweld/detail/support/hash.hpp"
 
 JITWELD_BEGIN
 namespace detail::os {

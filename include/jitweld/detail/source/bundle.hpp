@@ -8,11 +8,11 @@
 #include <vector>
 
 #include "jitweld/api/source_options.hpp"
-#include "jitweld/detail/formats/text_file.hpp"
+#include "jitweld/detail/base/hash.hpp"
+#include "jitweld/detail/code/formats/text_file.hpp"
 #include "jitweld/detail/source/include_list.hpp"
 #include "jitweld/detail/source/memory_headers.hpp"
 #include "jitweld/detail/source/text_traits.hpp"
-#include "jitweld/detail/support/hash.hpp"
 
 JITWELD_BEGIN
 namespace detail {

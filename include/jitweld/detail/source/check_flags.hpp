@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "jitweld/api/kind.hpp"
-#include "jitweld/api/result.hpp"
+#include "jitweld/api/core/kind.hpp"
+#include "jitweld/api/core/result.hpp"
 
 JITWELD_BEGIN
 namespace detail {

@@ -8,16 +8,16 @@
 #include <utility>
 #include <vector>
 
-#include "jitweld/detail/ptx/parser.hpp"
-#include "jitweld/detail/ptx/whole_program.hpp"
+#include "jitweld/detail/code/cut/whole_program.hpp"
+#include "jitweld/detail/code/ptx/parser.hpp"
+#include "jitweld/detail/cuda/logs/tool_failure.hpp"
+#include "jitweld/detail/cuda/workers/call_tool.hpp"
 #include "jitweld/detail/source/check_flags.hpp"
 #include "jitweld/detail/source/handed_flags.hpp"
 #include "jitweld/detail/source/name_expressions.hpp"
 #include "jitweld/detail/source/prefix_memory.hpp"
 #include "jitweld/detail/source/source_key.hpp"
 #include "jitweld/detail/store/encoding.hpp"
-#include "jitweld/detail/toolkit/call_tool.hpp"
-#include "jitweld/detail/toolkit/tool_failure.hpp"
 
 JITWELD_BEGIN
 namespace detail {

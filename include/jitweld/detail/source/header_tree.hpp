@@ -16,7 +16,7 @@
 #include "jitweld/detail/os/path.hpp"
 #include "jitweld/detail/source/bundle.hpp"
 #include "jitweld/detail/store/cached.hpp"
-#include "jitweld/detail/support/scheduler.hpp"
+#include "jitweld/detail/work/scheduler.hpp"
 
 JITWELD_BEGIN
 namespace detail {

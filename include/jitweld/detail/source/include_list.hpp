@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "jitweld/detail/ptx/lexer.hpp"
+#include "jitweld/detail/code/ptx/lexer.hpp"
 
 JITWELD_BEGIN
 namespace detail {

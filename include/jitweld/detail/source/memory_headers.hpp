@@ -13,8 +13,8 @@
 #include <utility>
 
 #include "jitweld/api/source_options.hpp"
+#include "jitweld/detail/base/text.hpp"
 #include "jitweld/detail/os/path.hpp"
-#include "jitweld/detail/support/text.hpp"
 
 JITWELD_BEGIN
 namespace detail {

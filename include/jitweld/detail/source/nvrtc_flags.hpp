@@ -7,9 +7,9 @@
 #include <string_view>
 #include <vector>
 
-#include "jitweld/detail/source/float_flags.hpp"
-#include "jitweld/detail/toolkit/identity.hpp"
-#include "jitweld/policy/erased.hpp"
+#include "jitweld/detail/code/formats/float_flags.hpp"
+#include "jitweld/detail/cuda/search/identity.hpp"
+#include "jitweld/detail/passes/linker.hpp"
 
 JITWELD_BEGIN
 namespace detail {

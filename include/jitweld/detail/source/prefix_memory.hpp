@@ -6,7 +6,7 @@
 #include <string>
 #include <unordered_set>
 
-#include "jitweld/detail/toolkit/precompiled_folder.hpp"
+#include "jitweld/detail/cuda/calls/precompiled_folder.hpp"
 
 JITWELD_BEGIN
 namespace detail {

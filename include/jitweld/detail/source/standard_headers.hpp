@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "jitweld/api/options.hpp"
-#include "jitweld/detail/support/hash.hpp"
-#include "jitweld/detail/support/text.hpp"
+#include "jitweld/detail/base/hash.hpp"
+#include "jitweld/detail/base/text.hpp"
 
 JITWELD_BEGIN
 namespace detail {

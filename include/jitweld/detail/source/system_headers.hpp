@@ -10,10 +10,10 @@
 #include <utility>
 #include <vector>
 
+#include "jitweld/detail/cuda/search/temp_folder.hpp"
+#include "jitweld/detail/cuda/search/toolkit_headers.hpp"
 #include "jitweld/detail/source/header_tree.hpp"
 #include "jitweld/detail/source/standard_headers.hpp"
-#include "jitweld/detail/toolkit/temp_folder.hpp"
-#include "jitweld/detail/toolkit/toolkit_headers.hpp"
 
 JITWELD_BEGIN
 namespace detail {

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "jitweld/detail/support/text.hpp"
+#include "jitweld/detail/base/text.hpp"
 
 JITWELD_BEGIN
 namespace detail {

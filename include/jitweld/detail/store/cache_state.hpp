@@ -13,13 +13,13 @@
 #include <utility>
 #include <vector>
 
-#include "jitweld/api/cache_options.hpp"
+#include "jitweld/api/core/cache_options.hpp"
+#include "jitweld/detail/base/at_exit.hpp"
+#include "jitweld/detail/base/function_ref.hpp"
 #include "jitweld/detail/store/disk.hpp"
 #include "jitweld/detail/store/key_history.hpp"
 #include "jitweld/detail/store/memory.hpp"
-#include "jitweld/detail/support/at_exit.hpp"
-#include "jitweld/detail/support/function_ref.hpp"
-#include "jitweld/detail/support/link_record.hpp"
+#include "jitweld/detail/work/link_record.hpp"
 
 JITWELD_BEGIN
 namespace detail {

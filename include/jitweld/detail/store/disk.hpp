@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "jitweld/api/cache.hpp"
-#include "jitweld/api/cache_store.hpp"
+#include "jitweld/api/core/cache_store.hpp"
 
 JITWELD_BEGIN
 namespace detail {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "jitweld/api/linked_image.hpp"
-#include "jitweld/detail/support/wire.hpp"
+#include "jitweld/detail/store/wire.hpp"
 
 JITWELD_BEGIN
 namespace detail {

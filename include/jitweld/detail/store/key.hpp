@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "jitweld/detail/support/hash.hpp"
-#include "jitweld/detail/support/wire.hpp"
+#include "jitweld/detail/base/hash.hpp"
+#include "jitweld/detail/store/wire.hpp"
 
 JITWELD_BEGIN
 namespace detail {

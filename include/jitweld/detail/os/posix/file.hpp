@@ -9,8 +9,8 @@
 #include <cstdio>
 #include <string>
 
+#include "jitweld/detail/base/text.hpp"
 #include "jitweld/detail/os/types.hpp"
-#include "jitweld/detail/support/text.hpp"
 
 JITWELD_BEGIN
 namespace detail::os {

@@ -12,9 +12,9 @@
 #include <string>
 #include <string_view>
 
+#include "jitweld/detail/base/binary.hpp"
+#include "jitweld/detail/base/text.hpp"
 #include "jitweld/detail/os/types.hpp"
-#include "jitweld/detail/support/binary.hpp"
-#include "jitweld/detail/support/text.hpp"
 
 JITWELD_BEGIN
 namespace detail::os {

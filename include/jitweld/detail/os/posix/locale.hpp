@@ -3,7 +3,7 @@
 
 #include <locale.h>
 
-#include "jitweld/detail/support/config.hpp"
+#include "jitweld/detail/base/config.hpp"
 
 JITWELD_BEGIN
 namespace detail::os {

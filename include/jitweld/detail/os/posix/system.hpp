@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "jitweld/api/version.hpp"
-#include "jitweld/detail/support/text.hpp"
+#include "jitweld/api/core/version.hpp"
+#include "jitweld/detail/base/text.hpp"
 
 JITWELD_BEGIN
 namespace detail::os {

@@ -10,9 +10,9 @@
 #include <string>
 #include <string_view>
 
+#include "jitweld/detail/base/function_ref.hpp"
 #include "jitweld/detail/os/posix/folder.hpp"
 #include "jitweld/detail/os/posix/process.hpp"
-#include "jitweld/detail/support/function_ref.hpp"
 
 JITWELD_BEGIN
 namespace detail::os {

@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "jitweld/detail/support/config.hpp"
+#include "jitweld/detail/base/config.hpp"
 
 // Exactly as <windows.h> declares them.
 struct HINSTANCE__;

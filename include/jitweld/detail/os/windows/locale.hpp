@@ -5,7 +5,7 @@
 
 #include <string>
 
-#include "jitweld/detail/support/config.hpp"
+#include "jitweld/detail/base/config.hpp"
 
 JITWELD_BEGIN
 namespace detail::os {

@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "jitweld/detail/base/binary.hpp"
 #include "jitweld/detail/os/windows/unicode.hpp"
-#include "jitweld/detail/support/binary.hpp"
 
 JITWELD_BEGIN
 namespace detail::os::win32 {

@@ -7,9 +7,9 @@
 #include <utility>
 #include <vector>
 
-#include "jitweld/api/version.hpp"
+#include "jitweld/api/core/version.hpp"
+#include "jitweld/detail/base/text.hpp"
 #include "jitweld/detail/os/windows/file.hpp"
-#include "jitweld/detail/support/text.hpp"
 
 JITWELD_BEGIN
 namespace detail::os {

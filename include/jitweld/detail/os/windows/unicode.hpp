@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "jitweld/detail/base/text.hpp"
 #include "jitweld/detail/os/windows/api.hpp"
-#include "jitweld/detail/support/text.hpp"
 
 JITWELD_BEGIN
 namespace detail::os::win32 {

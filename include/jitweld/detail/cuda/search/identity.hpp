@@ -1,0 +1,57 @@
+// What a cache key must know of a tool and its flags.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "jitweld/api/job.hpp"
+#include "jitweld/detail/cuda/search/found_tool.hpp"
+#include "jitweld/detail/store/cache_state.hpp"
+
+JITWELD_BEGIN
+namespace detail {
+
+// Names the exact build of a file, without its path. Empty if it cannot be read.
+// Without a build ID it is digested once, and that is remembered by its inode, size and times.
+inline std::string build_of(const linker_config& config, const std::string& path, const std::string& build_id) {
+  if (!build_id.empty()) return "id " + build_id;
+  const os::file_status file = os::status_of(path);
+  if (!config.cache.enabled() || !file.is_regular) return {};
+  encoder key;
+  key.text("digest").text(path).number(file.device).number(file.inode).number(file.size);
+  key.number(file.modified_ns).number(file.changed_ns);
+  const auto digest = [&path]() -> result<made_value> {
+    const result<bytes> content = os::read_file(path);
+    if (!content) return content.error();
+    return made_value{cat({content->size(), " ", hex(hash(content->view())), hex(hash(content->view(), 1))})};
+  };
+  const cache_key whole{key.take(), {}};
+  const result<bytes> known = state_of(config.cache).fetch(whole, whole.digest(), digest, {{}, nullptr, false});
+  return known ? std::string(known->view()) : "";
+}
+
+inline std::string build_of(const linker_config& config, const found_tool& found) {
+  // The digest would be that of the new file, and not of the tool that was found.
+  if (found.build_id.empty() && found.is_replaced()) return {};
+  const std::string file = found.version ? build_of(config, found.path, found.build_id) : "";
+  // The file may be a script that starts the real program.
+  return file.empty() ? file : file + found.banner;
+}
+
+// A flag that names a file, or has an effect besides the output, makes a result depend on more than its key.
+inline bool reaches_outside(const std::vector<std::string>& flags) {
+  for (const std::string& flag : flags) {
+    for (const std::string_view sign :
+         {"options-file", "-optf", "controls", "include", "pch", "trace", "-time", "/", "\\"}) {
+      if (contains(flag, sign)) return true;
+    }
+    if (!starts_with(flag, "-") && !leading_number(flag)) return true;
+    if (starts_with(flag, "-I") || starts_with(flag, "-L") || starts_with(flag, "--lib")) return true;
+    if (starts_with(flag, "-l") && flag != "-lineinfo") return true;
+  }
+  return false;
+}
+
+}  // namespace detail
+JITWELD_END

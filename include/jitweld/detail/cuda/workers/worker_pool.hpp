@@ -1,0 +1,185 @@
+// The workers of a toolchain: finding their program, and starting, keeping and ending them.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <cstddef>
+#include <cstring>
+#include <functional>
+#include <list>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "jitweld/detail/cuda/calls/precompiled_folder.hpp"
+#include "jitweld/detail/cuda/search/temp_folder.hpp"
+#include "jitweld/detail/cuda/workers/worker_messages.hpp"
+#include "jitweld/detail/work/scheduler.hpp"
+
+JITWELD_BEGIN
+namespace detail {
+
+// Set by serve_if_worker().
+inline std::atomic<bool> host_can_serve{false};
+
+// Empty if there is none.
+inline std::string worker_program(const toolchain& tools) {
+  std::string named = os::environment_variable("JITWELD_WORKER");
+  if (!os::has_workers || named == os::no_worker) return {};
+  if (!options_of(tools).worker.empty()) return options_of(tools).worker;
+  if (!named.empty()) return named;
+  std::string host = os::own_program();
+  if (host.empty() || host_can_serve) return host;
+  const std::string beside = os::directory_of(host) + "/jitweld-worker";
+  return os::status_of(beside).is_regular ? beside : "";
+}
+
+struct worker {
+  std::string program;
+  std::string mode;    // of optimisation: one call in another mode would spoil its libraries
+  temp_folder folder;  // null if none could be made; it outlives the process
+  os::worker_process process = {};
+  std::chrono::steady_clock::time_point ends = {};  // while it is idle
+
+  std::string log_path() const { return folder ? folder->path() + "/log" : ""; }
+
+  // What it has printed.
+  std::string log() const {
+    const result<bytes> text = os::read_file(log_path());
+    return text ? std::string(text->view().substr(0, os::max_process_output)) : "";
+  }
+};
+
+// While any worker is idle, one thread waits to end it. Thread-safe.
+class worker_pool {
+ public:
+  using pointer = std::unique_ptr<worker>;
+
+  worker_pool() = default;
+  worker_pool(const worker_pool&) = delete;
+  worker_pool& operator=(const worker_pool&) = delete;
+  ~worker_pool() {
+    {
+      const std::lock_guard<std::mutex> lock(mutex_);
+      for (const pointer& one : idle_) retire(*one);
+    }
+    if (thread_) os::join_thread(*thread_);
+  }
+
+  // The caller holds a slot of the scheduler, and gives the worker back. An error of the kind tool_missing says why
+  // none can be had.
+  result<pointer> take(const linker_config& config, const std::string& program, const std::string& mode,
+                       const std::optional<cancellation>& cancel) {
+    {
+      const std::lock_guard<std::mutex> lock(mutex_);
+      // The latest has the warmest precompiled headers.
+      for (auto at = idle_.begin(); at != idle_.end(); ++at) {
+        worker& one = **at;
+        if (one.ends == retired || one.program != program || one.mode != mode || one.process.has_ended()) continue;
+        pointer taken = std::move(*at);
+        idle_.erase(at);
+        ++busy_;
+        return taken;
+      }
+      if (const auto fault = faults_.find(program);
+          fault != faults_.end() && fault->second.first == os::stamp_of(os::status_of(program)))
+        return fault->second.second;
+      std::size_t count = ++busy_;
+      for (const pointer& one : idle_) {
+        if (one->ends != retired && ++count > scheduler_of(config)->jobs) retire(*one);
+      }
+    }
+    pointer fresh(new worker{program, mode, make_temp_folder(config.toolchain)});
+    const result<void> started = start(*fresh, std::min(options_of(config.toolchain).deadline, greeting_time), cancel);
+    if (started) return fresh;
+    give_back(std::move(fresh), std::nullopt);
+    return started.error();
+  }
+
+  // Without a time it is killed at once. Another thread waits for that, which can take long.
+  void give_back(pointer used, std::optional<std::chrono::milliseconds> idle_time) {
+    constexpr std::chrono::milliseconds longest = std::chrono::hours(24 * 365);
+    const std::lock_guard<std::mutex> lock(mutex_);
+    --busy_;
+    used->ends = std::chrono::steady_clock::now() + std::min(idle_time.value_or(longest), longest);
+    if (!idle_time) retire(*used);
+    if (!is_watching_) {
+      if (thread_) os::join_thread(*thread_);
+      is_watching_ = os::start_thread(watch_, thread_.emplace());
+      if (!is_watching_) return thread_.reset();
+    }
+    idle_.push_front(std::move(used));
+    changed_.notify_all();
+  }
+
+ private:
+  static constexpr std::chrono::steady_clock::time_point retired{};
+  static constexpr std::chrono::milliseconds greeting_time = std::chrono::seconds(20);
+
+  void retire(worker& one) {
+    one.process.kill();
+    one.ends = retired;
+    changed_.notify_all();
+  }
+
+  result<void> start(worker& fresh, std::chrono::milliseconds patience, const std::optional<cancellation>& cancel) {
+    const os::process_request request{{fresh.program, std::string(worker_flag), cat({os::process_id()})},
+                                      fresh.folder ? fresh.folder->path() : "",
+                                      {},
+                                      {}};
+    if (const int cause = fresh.process.start(request, fresh.log_path()); cause != 0) {
+      return fail(error_kind::tool_missing, {"the worker ", fresh.program, " could not be started: ",
+                                             std::strerror(cause), ". Check its path, and the limits of this process"});
+    }
+    std::string greeting;
+    const os::transfer heard =
+        receive_message(fresh.process, greeting, {std::chrono::steady_clock::now() + patience, cancel});
+    if (heard == os::transfer::cancelled) return cancelled_error();
+    if (heard == os::transfer::done && greeting == worker_greeting) return {};
+    error fault =
+        fail(error_kind::tool_missing, {fresh.program, " did not answer as '", worker_greeting,
+                                        "'. Build jitweld-worker from the same release of jitweld as this program"});
+    // One that has ended at once costs little to try again, and may have lacked memory.
+    const std::lock_guard<std::mutex> lock(mutex_);
+    if (heard != os::transfer::closed)
+      faults_.insert_or_assign(fresh.program, std::pair(os::stamp_of(os::status_of(fresh.program)), fault));
+    return fault;
+  }
+
+  void watch() {
+    std::unique_lock<std::mutex> lock(mutex_);
+    while (!idle_.empty()) {
+      const auto next = std::min_element(idle_.begin(), idle_.end(),
+                                         [](const pointer& x, const pointer& y) { return x->ends < y->ends; });
+      if (const std::chrono::steady_clock::time_point ends = (*next)->ends; ends > std::chrono::steady_clock::now()) {
+        changed_.wait_until(lock, ends);
+        continue;
+      }
+      pointer ended = std::move(*next);
+      idle_.erase(next);
+      lock.unlock();
+      ended.reset();
+      precompiled_folder::remove_those_of_ended_workers();
+      lock.lock();
+    }
+    is_watching_ = false;
+  }
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::list<pointer> idle_;  // the latest first; also those that were killed and must be waited for
+  std::size_t busy_ = 0;
+  std::map<std::string, std::pair<std::string, error>> faults_;  // by program, with the stamp of its file
+  std::function<void()> watch_ = [this] { watch(); };
+  std::optional<os::thread_handle> thread_;
+  bool is_watching_ = false;
+};
+
+}  // namespace detail
+
+JITWELD_END

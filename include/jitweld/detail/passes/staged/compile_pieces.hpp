@@ -1,0 +1,155 @@
+// From pieces to cubins: they are compiled in parallel, behind the cache.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <numeric>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "jitweld/detail/cuda/calls/flags.hpp"
+#include "jitweld/detail/cuda/calls/ptxas_threads.hpp"
+#include "jitweld/detail/cuda/logs/log_reader.hpp"
+#include "jitweld/detail/cuda/search/identity.hpp"
+#include "jitweld/detail/passes/staged/piece.hpp"
+#include "jitweld/detail/store/cached.hpp"
+
+JITWELD_BEGIN
+namespace detail {
+
+struct erased_compiler {
+  std::string identity;  // empty: nothing is cached
+  cuda_version version{};
+  std::function<result<link_output>(const compile_job&)> compile;
+};
+
+inline void append_logs(link_output& to, const link_output& more) {
+  to.info_log += more.info_log;
+  to.error_log += more.error_log;
+  append(to.warnings, more.warnings);
+}
+
+// The cache's copy serves inputs of any name, so a warning about the input itself is kept without one.
+struct compiled_piece : link_output {};
+
+inline void encode(encoder& out, const compiled_piece& made) {
+  out.text(made.code.view()).text(made.info_log).text(made.error_log).diagnostics(made.warnings);
+}
+inline void decode(decoder& in, compiled_piece& made) { made = {{in.blob(), in.text(), in.text(), in.diagnostics()}}; }
+
+// Thread-safe.
+class piece_compiler {
+ public:
+  piece_compiler(const link_job& job, const erased_compiler& compiler) : job_(job), compiler_(compiler) {}
+
+  std::string name_of(const piece& one) const {
+    const std::string& first = job_.units[one.units[0]].name;
+    return one.units.size() == 1 ? first : cat({first, " and ", one.units.size() - 1, " more"});
+  }
+
+  result<link_output> compile(const piece& one) const {
+    const link_unit& unit = job_.units[one.units[0]];
+    const std::string name = name_of(one);
+    ptx_piece written = one.write ? one.write() : ptx_piece();
+    const bytes text = written.text.empty() ? unit.content : bytes(std::move(written.text));
+    const bool threaded = one.uses_threads;
+    std::vector<std::string> flags = ptxas_flags_for(job_, unit);
+    add_if(flags, !is_whole_program(job_), "-c");
+    cache_key key;
+    if (!compiler_.identity.empty() && !reaches_outside(job_.options.ptxas_flags)) {
+      key = {encoder().text("piece").text(compiler_.identity).texts(flags).flag(threaded).take(), {text}};
+    }
+    const auto make = [&] {
+      return in_slot(job_.config, job_.options.cancel, [&] {
+        return timed(job_.config.record, compile_step(link_step::compile_piece, name, text.size(), one.kernels),
+                     [&] { return run_compiler({job_, name, text.view(), flags}, threaded); });
+      });
+    };
+    result<compiled_piece> made = cached<compiled_piece>({job_.config, key, job_.options.cancel, name}, make);
+    if (!made) return made.error();
+    for (diagnostic& note : made->warnings) {
+      if (!note.input.empty()) continue;
+      note.input = name;
+      if (note.line != 0) note.line = source_line(written.runs, unit.content.view(), note.line);
+    }
+    for (std::string* log : {&made->info_log, &made->error_log}) {
+      if (one.is_part()) *log = with_source_lines(*log, written.runs, unit.content.view());
+      append(made->warnings, parse_log(tool::ptxas, *log, name));
+    }
+    return link_output(std::move(*made));
+  }
+
+ private:
+  result<compiled_piece> run_compiler(const compile_job& plain, bool threaded) const {
+    const std::string& name = plain.name;
+    compile_job work = plain;
+    if (threaded) work.flags.push_back(threads_flag(job_.config));
+    result<link_output> made = compiler_.compile(work);
+    if (made && threaded && !is_whole_program(job_) && has_helpers(made->code)) made = compiler_.compile(plain);
+    if (!made) return made.error();
+    if (auto whole = read_elf("the cubin made of " + name, made->code.view()); !whole)
+      return error(error_kind::compile_failed, whole.error().message());
+    if (threaded) made->code = forget_threads(made->code);
+    for (diagnostic& note : made->warnings) {
+      if (note.input == name) note.input.clear();
+    }
+    return compiled_piece{std::move(*made)};
+  }
+
+  const link_job& job_;
+  const erased_compiler& compiler_;
+};
+
+// In the order of the pieces. The slowest start first. After a failure only earlier units go on, so the first faulty
+// input is the one reported.
+inline result<std::vector<link_output>> compile_pieces(const link_job& job, const std::vector<piece>& pieces,
+                                                       const piece_compiler& compiler) {
+  std::vector<std::size_t> order(pieces.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::stable_sort(order.begin(), order.end(),
+                   [&pieces](std::size_t x, std::size_t y) { return pieces[x].cost > pieces[y].cost; });
+  std::vector<std::optional<result<link_output>>> outcomes(pieces.size());
+  std::atomic<std::size_t> first_failed{npos};
+  std::mutex progress;
+  std::size_t done = 0;
+  const result<void> all = parallel_for(job.config, order.size(), [&](std::size_t i) -> result<void> {
+    const piece& one = pieces[order[i]];
+    if (is_cancelled(job.options.cancel)) return cancelled_error();
+    if (one.units[0] > first_failed) return {};
+    const bool succeeded = outcomes[order[i]].emplace(compiler.compile(one)).has_value();
+    const std::lock_guard<std::mutex> lock(progress);
+    if (succeeded) job.config.events({event_kind::progress, job.units[one.units[0]].name, ++done, order.size()});
+    if (!succeeded) first_failed = std::min(first_failed.load(), one.units[0]);
+    return {};
+  });
+  if (!all) return all.error();
+  std::vector<link_output> outputs;
+  for (std::optional<result<link_output>>& outcome : outcomes) {
+    if (!*outcome) return outcome->error();
+    outputs.push_back(std::move(**outcome));
+  }
+  end_stage(job.config.record, link_step::compile_pieces);
+  return outputs;
+}
+
+// Whether the plain way could succeed where a shortcut has given this failure.
+inline bool may_go_plain(const link_job& job, const error& failure) {
+  const record_ptr& record = job.config.record;
+  if (!record) return failure.kind() != error_kind::cancelled;
+  return may_retry(*record, failure) && !record->child_fault.get();
+}
+
+inline void note_plain_way(const link_job& job, const error& cause) {
+  remark(job.config.record, remark_kind::fallback, {"it was compiled whole after all, as ", cause.message()});
+}
+
+}  // namespace detail
+
+JITWELD_END

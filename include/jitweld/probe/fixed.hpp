@@ -1,0 +1,24 @@
+// The probe that settles the route at compile time.
+#pragma once
+
+#include "jitweld/api/core/environment.hpp"
+#include "jitweld/api/core/result.hpp"
+#include "jitweld/policy/contracts.hpp"
+
+JITWELD_BEGIN
+
+// For a program built with `Toolkit` and shipped to drivers from `OldestDriver`. The backend is chosen as if every
+// input were as new as the toolkit; each link still checks its real inputs against the real tools.
+template <cuda_version OldestDriver, cuda_version Toolkit>
+struct fixed_probe {
+  static constexpr environment assumed = with_versions(OldestDriver, Toolkit);
+
+  result<environment> probe(const detector& /*installed*/) const { return assumed; }
+};
+
+namespace detail {
+template <cuda_version OldestDriver, cuda_version Toolkit>
+inline constexpr bool is_shipped_probe<fixed_probe<OldestDriver, Toolkit>> = true;
+}
+
+JITWELD_END

@@ -1,0 +1,25 @@
+// What a toolchain finds, for diagnosis.
+#pragma once
+
+#include <vector>
+
+#include "jitweld/detail/cuda/search/toolkit_headers.hpp"
+
+JITWELD_BEGIN
+
+// Searches for the driver, nvJitLink, NVRTC, ptxas and nvlink. It does not initialise the driver.
+// JITWELD_DRIVER_VERSION steers the search as it does that of the default linker.
+inline std::vector<tool_report> survey(const toolchain& tools = {}) {
+  const toolchain now = detail::current_tools(
+      tools, detail::leading_version(detail::os::environment_variable("JITWELD_DRIVER_VERSION"), cuda));
+  tool_report nvrtc = detail::find_nvrtc(now);
+  if (nvrtc.version) {
+    const detail::toolkit_headers headers = detail::toolkit_header_search::run(now, detail::find_nvrtc(now));
+    nvrtc.include_dirs = headers.folders;
+    if (!headers.needs_bundled) nvrtc.missing_headers = headers.missing;
+  }
+  return {detail::find_driver(now), detail::find_nvjitlink(now), nvrtc, detail::find_ptxas(now),
+          detail::find_nvlink(now)};
+}
+
+JITWELD_END
