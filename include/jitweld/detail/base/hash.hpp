@@ -4,9 +4,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <string>
 #include <string_view>
 
 #include "jitweld/detail/base/binary.hpp"
+#include "jitweld/detail/base/text.hpp"
 
 JITWELD_BEGIN
 namespace detail {
@@ -48,6 +50,9 @@ inline std::uint64_t hash(std::string_view data, std::uint64_t seed = 0) {
   h = (h ^ h >> 29) * p3;
   return h ^ h >> 32;
 }
+
+// 128 bits as text, for where a digest stands in for the content and a collision would go unseen.
+inline std::string wide_digest(std::string_view content) { return hex(hash(content)) + hex(hash(content, 1)); }
 
 }  // namespace detail
 

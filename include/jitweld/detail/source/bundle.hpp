@@ -26,8 +26,6 @@ inline result<bytes> c_text(std::string_view name, const bytes& saved) {
 }
 
 // 128 bits, for content that a key names and does not hold.
-inline std::string wide_digest(std::string_view content) { return hex(hash(content)) + hex(hash(content, 1)); }
-
 struct bundle_facts {
   std::vector<source_header> headers;
   memory_names names;  // views the names of the bundle itself

@@ -93,7 +93,7 @@ class definition_digests {
 
 inline lto_listing listing_of(const ptx_module& source, const bytes& ltoir) {
   lto_listing made{source.table, std::vector<lto_definition>(source.table.symbols.size()), !source.files.empty(),
-                   cat({ltoir.size(), " ", hex(hash(ltoir.view())), hex(hash(ltoir.view(), 1))})};
+                   wide_digest(ltoir.view())};
   mark_unread_results(source.items, made.table);
   const std::vector<bool> literals = find_read_only_literals(source);
   definition_digests digests(source, literals);

@@ -24,7 +24,7 @@ inline std::string build_of(const linker_config& config, const std::string& path
   const auto digest = [&path]() -> result<made_value> {
     const result<bytes> content = os::read_file(path);
     if (!content) return content.error();
-    return made_value{cat({content->size(), " ", hex(hash(content->view())), hex(hash(content->view(), 1))})};
+    return made_value{wide_digest(content->view())};
   };
   const cache_key whole{key.take(), {}};
   const result<bytes> known = state_of(config.cache).fetch(whole, whole.digest(), digest, {{}, nullptr, false});
