@@ -13,6 +13,7 @@
 #include <string_view>
 #include <vector>
 
+#include "jitweld/detail/base/disjoint_sets.hpp"
 #include "jitweld/detail/code/cut/cut.hpp"
 #include "jitweld/detail/code/ptx/call_order.hpp"
 #include "jitweld/detail/code/ptx/instructions.hpp"
@@ -33,7 +34,6 @@ class ptx_groups {
         limits_(register_limits(source)),
         calls_(order_calls(source.table)) {
     for (std::uint32_t i = 0; i < count(); ++i) {
-      groups_[i] = i;
       kernels_[i] = symbols_[i].defined && is(i, symbol_kind::kernel);
     }
     find_shared_users();
@@ -45,10 +45,7 @@ class ptx_groups {
   const std::vector<std::string>& notes() const { return notes_; }
 
   // The first symbol of its group.
-  std::uint32_t group_of(std::uint32_t index) {
-    while (groups_[index] != index) index = groups_[index] = groups_[groups_[index]];
-    return index;
-  }
+  std::uint32_t group_of(std::uint32_t index) { return groups_.leader_of(index); }
 
  private:
   std::uint32_t count() const { return static_cast<std::uint32_t>(symbols_.size()); }
@@ -62,7 +59,7 @@ class ptx_groups {
     if (kernels_[x] && kernels_[y] && notes_.size() < 8) {
       add_once(notes_, cat({"the kernels that reach ", quoted_symbol(symbols_[cause].name), " stay together: ", why}));
     }
-    groups_[std::max(x, y)] = std::min(x, y);
+    groups_.unite(x, y);
     kernels_[x] = kernels_[y] = kernels_[x] || kernels_[y];
   }
 
@@ -182,8 +179,8 @@ class ptx_groups {
   const ptx_module& source_;
   const cut_rules& rules_;
   const std::vector<symbol_table::node>& symbols_;
-  std::vector<std::uint32_t> groups_;  // union-find
-  std::vector<bool> kernels_;          // whether a group has a kernel
+  disjoint_sets groups_;
+  std::vector<bool> kernels_;  // whether a group has a kernel
   std::vector<bool> copied_;
   std::vector<unsigned> limits_;
   call_order calls_;

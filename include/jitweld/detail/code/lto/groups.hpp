@@ -16,6 +16,7 @@
 #include <utility>
 #include <vector>
 
+#include "jitweld/detail/base/disjoint_sets.hpp"
 #include "jitweld/detail/code/lto/listing.hpp"
 #include "jitweld/detail/code/symbols/graph.hpp"
 
@@ -54,6 +55,7 @@ class lto_grouper {
     lto_grouper grouper(graph, listings);
     if (std::string why = grouper.find_kernels(wanted); !why.empty()) return {{}, {}, std::move(why)};
     if (grouper.kernels_.size() < fewest_kernels) return {{}, {}, "it has few kernels"};
+    grouper.together_ = disjoint_sets(grouper.kernels_.size());
     for (std::size_t i = 0; i < grouper.kernels_.size(); ++i) {
       if (std::string why = grouper.follow(i); !why.empty()) return {{}, {}, std::move(why)};
     }
@@ -73,7 +75,6 @@ class lto_grouper {
 
   struct kernel {
     place home;
-    std::size_t leader;  // the union-find parent among the kernels that must stay together
     lto_group reach;
     std::set<place_key> variables = {};  // global and constant ones
   };
@@ -110,7 +111,7 @@ class lto_grouper {
       if (one.used) because("is launched from the device");
       if (one.binding == symbol_binding::local && mentions_.at(one.name) > 1) because("is static, and has a namesake");
       if (one.defined && (wanted.empty() || names.count(one.name) != 0) && met.insert(one.name).second)
-        kernels_.push_back({here, kernels_.size(), {{one.name}, {}}});
+        kernels_.push_back({here, {{one.name}, {}}});
     });
     return obstacle;
   }
@@ -153,19 +154,12 @@ class lto_grouper {
     if (body_of(here).is_read_only_literal) return;
     if (is_function_static(one) || may_be_temporary(here)) {
       const std::size_t other = first_users_.try_emplace({first.input, first.index}, number).first->second;
-      const auto [low, high] = std::minmax({leader_of(other), leader_of(number)});
-      kernels_[high].leader = low;
+      together_.unite(other, number);
       return;
     }
     // nvJitLink numbers the namesakes of a static variable, by all the inputs that it is given.
     for (std::uint32_t input = 0; is_static && mentions_.at(one.name) > 1 && input < listings_.size(); ++input)
       kernels_[number].reach.inputs.insert(input);
-  }
-
-  std::size_t leader_of(std::size_t number) {
-    while (kernels_[number].leader != number)
-      number = kernels_[number].leader = kernels_[kernels_[number].leader].leader;
-    return number;
   }
 
   static void add_to(lto_group& group, const lto_group& more) {
@@ -177,7 +171,7 @@ class lto_grouper {
   // The sets of kernels that must stay together, by the input of their first. Very many inputs share buckets.
   std::map<std::uint64_t, std::vector<lto_group>> bound_kernels() {
     std::map<std::size_t, lto_group> sets;
-    for (std::size_t i = 0; i < kernels_.size(); ++i) add_to(sets[leader_of(i)], kernels_[i].reach);
+    for (std::size_t i = 0; i < kernels_.size(); ++i) add_to(sets[together_.leader_of(i)], kernels_[i].reach);
     std::map<std::uint64_t, std::vector<lto_group>> homes;
     for (auto& [leader, set] : sets) homes[kernels_[leader].home.input % most_groups].push_back(std::move(set));
     return homes;
@@ -229,6 +223,7 @@ class lto_grouper {
   const symbol_graph& graph_;
   const std::vector<listing_ptr>& listings_;
   std::unordered_map<std::string_view, unsigned> mentions_;  // the inputs that have each name
+  disjoint_sets together_;                                   // the kernels that must stay in one group
   std::vector<kernel> kernels_;
   std::set<place_key> in_initialisers_;
   std::map<place_key, std::size_t> first_users_;  // of each function's static variable, and of each temporary
