@@ -142,7 +142,7 @@ class cache_state {
     const bytes kept = compacted(value);
     const std::lock_guard<std::mutex> lock(mutex_);
     entry.value = kept;
-    if (!memory_.find(entry.digest, key)) tally_.memory_evictions += memory_.add(entry.digest, std::move(key), kept);
+    tally_.memory_evictions += memory_.add(entry.digest, std::move(key), kept);
     tally_.memory_bytes = memory_.used();
   }
 

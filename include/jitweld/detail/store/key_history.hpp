@@ -6,10 +6,10 @@
 #include <mutex>
 #include <optional>
 #include <string>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
+#include "jitweld/detail/base/lru_map.hpp"
 #include "jitweld/detail/store/key.hpp"
 
 JITWELD_BEGIN
@@ -27,8 +27,7 @@ class key_history {
     std::uint64_t names = 0;
     for (const auto& [name, digest] : now) names = hash(name, names);
     const std::lock_guard<std::mutex> lock(mutex_);
-    if (last_.size() == most_remembered && last_.count(names) == 0) last_.erase(last_.begin());
-    const key_summary before = std::exchange(last_[names], now);
+    const key_summary before = std::exchange(last_.find_or_add(names, most_remembered), now);
     if (before.size() != now.size()) return std::nullopt;
     std::vector<std::string> changed;
     for (std::size_t i = 0; i < now.size(); ++i) add_if(changed, before[i] != now[i], now[i].first);
@@ -37,7 +36,7 @@ class key_history {
 
  private:
   std::mutex mutex_;
-  std::unordered_map<std::uint64_t, key_summary> last_;
+  lru_map<std::uint64_t, key_summary> last_;
 };
 
 }  // namespace detail

@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <list>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -16,6 +15,7 @@
 #include <utility>
 #include <vector>
 
+#include "jitweld/detail/base/lru_map.hpp"
 #include "jitweld/detail/cuda/calls/header_trace.hpp"
 
 JITWELD_BEGIN
@@ -44,7 +44,6 @@ class precompiled_headers {
 
  private:
   struct prefix {
-    std::string key;
     bool has_compiled = false;
     bool is_unfit = false;
     temp_folder folder = nullptr;  // that holds its file, once there is one
@@ -96,15 +95,9 @@ class precompiled_headers {
 
   prefix_ptr find(const std::string& key) {
     const std::lock_guard<std::mutex> lock(mutex_);
-    const auto found =
-        std::find_if(recent_.begin(), recent_.end(), [&key](const prefix_ptr& one) { return one->key == key; });
-    if (found != recent_.end()) {
-      recent_.splice(recent_.begin(), recent_, found);
-    } else {
-      recent_.push_front(std::make_shared<prefix>(prefix{key}));
-      if (recent_.size() > most_prefixes) recent_.pop_back();
-    }
-    return recent_.front();
+    prefix_ptr& known = recent_.find_or_add(key, most_prefixes);
+    if (!known) known = std::make_shared<prefix>();
+    return known;
   }
 
   // Unset if the source is to be compiled without a precompiled header.
@@ -156,15 +149,15 @@ class precompiled_headers {
     };
     os::temp_directory::remove_abandoned(shared_folder);
     const std::lock_guard<std::mutex> lock(mutex_);
-    for (auto oldest = recent_.rbegin(); !has_room(); ++oldest) {
-      if (oldest == recent_.rend()) return false;
-      (*oldest)->folder = nullptr;
+    for (auto oldest = recent_.begin(); !has_room(); ++oldest) {
+      if (oldest == recent_.end()) return false;
+      if (oldest->second) oldest->second->folder = nullptr;
     }
     return true;
   }
 
   std::mutex mutex_;
-  std::list<prefix_ptr> recent_;  // the latest first
+  lru_map<std::string, prefix_ptr> recent_;
 };
 
 }  // namespace detail
