@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <condition_variable>
 #include <cstddef>
 #include <cstdint>
 #include <map>
@@ -23,6 +22,7 @@
 
 #include "jitweld/detail/base/at_exit.hpp"
 #include "jitweld/detail/base/function_ref.hpp"
+#include "jitweld/detail/work/in_flight.hpp"
 #include "jitweld/run/shared_module.hpp"
 
 JITWELD_BEGIN
@@ -77,34 +77,32 @@ class module_table {
         ++tally_.hits;
         return view_for_thread(*found->second);
       }
-      const auto running = attempts_.find(key);
-      if (running == attempts_.end()) break;
-      std::shared_ptr<attempt> other = running->second;
+      auto other = making_.find([&key](const module_key& running) { return running == key; });
+      if (!other) break;
       if (other->thread == std::this_thread::get_id())
         return fail(error_kind::bad_input, {"the kernel cache is asked for the key '", key.text,
                                             "' while it makes that key. Use another key."});
-      while (!finished_.wait_for(lock, cancellation_poll, [&other] { return other->is_done; })) {
-        if (is_cancelled(cancel)) break;
-      }
-      const bool is_shared = other->is_done && other->outcome &&
-                             (*other->outcome || other->outcome->error().kind() != error_kind::cancelled);
-      tally_.hits += is_shared && *other->outcome ? 1U : 0U;
+      const bool is_shared = making_.wait_for(*other, lock, [&] { return is_cancelled(cancel); }) && other->shared;
+      if (is_shared && *other->shared) ++tally_.hits;
       lock.unlock();
-      if (is_shared) return *other->outcome;
-      other = nullptr;
+      if (is_shared) return *other->shared;
+      other = nullptr;  // it may hold the last reference to a module
       if (is_cancelled(cancel)) return cancelled_error();
       lock.lock();
     }
-    const auto mine = std::make_shared<attempt>();
-    attempts_.emplace(key, mine);
     ++tally_.misses;
-    lock.unlock();
-    {
-      const at_exit wake_waiters([&] { finish(key, *mine); });
-      mine->outcome = make();
-      if (*mine->outcome) insert(key, **mine->outcome);
-    }
-    return *mine->outcome;
+    return making_.run(key, lock, [&](std::optional<result<shared_module>>& shared) {
+      bool has_failed = true;
+      const at_exit count_failure([&] {
+        const std::lock_guard<std::mutex> relock(mutex_);
+        if (has_failed) ++tally_.failures;
+      });
+      result<shared_module> module = make();
+      has_failed = !module;
+      if (module) insert(key, *module);
+      if (module || module.error().kind() != error_kind::cancelled) shared = module;
+      return module;
+    });
   }
 
   bool holds(const module_key& key, const loaded_module* module) {
@@ -179,12 +177,6 @@ class module_table {
     }
   };
 
-  struct attempt {
-    std::thread::id thread = std::this_thread::get_id();
-    bool is_done = false;
-    std::optional<result<shared_module>> outcome;  // unset after an exception
-  };
-
   shard& shard_of_thread() {
     static std::atomic<std::size_t> threads{0};
     thread_local const std::size_t number = threads++;
@@ -205,14 +197,6 @@ class module_table {
     if (!own->module) own->module = known.module;
     mine.views.emplace(known.key(), own);
     return access::make<shared_module>(use(mine, own));
-  }
-
-  void finish(const module_key& key, attempt& mine) {
-    const std::lock_guard<std::mutex> lock(mutex_);
-    tally_.failures += mine.outcome && *mine.outcome ? 0U : 1U;
-    mine.is_done = true;
-    attempts_.erase(key);
-    finished_.notify_all();
   }
 
   void insert(const module_key& key, const shared_module& made) {
@@ -244,9 +228,8 @@ class module_table {
   alignas(cache_line) std::atomic<std::uint64_t> epoch_{0};
   const std::size_t capacity_;
   alignas(cache_line) std::mutex mutex_;
-  std::condition_variable finished_;
   std::unordered_map<module_key, std::unique_ptr<entry>, module_key::hash> entries_;
-  std::unordered_map<module_key, std::shared_ptr<attempt>, module_key::hash> attempts_;  // the keys are their makers'
+  in_flight<module_key, result<shared_module>> making_;  // each key views the text of its maker
   std::vector<std::unique_ptr<entry>> removed_;
   kernel_cache_counters tally_;  // but for the hits of the shards
 };

@@ -1,10 +1,8 @@
 // What the copies of a cache share: memory over the folders and a store, with each value made once.
 #pragma once
 
-#include <condition_variable>
 #include <cstddef>
 #include <cstdint>
-#include <list>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -19,6 +17,7 @@
 #include "jitweld/detail/store/disk.hpp"
 #include "jitweld/detail/store/key_history.hpp"
 #include "jitweld/detail/store/memory.hpp"
+#include "jitweld/detail/work/in_flight.hpp"
 #include "jitweld/detail/work/link_record.hpp"
 
 JITWELD_BEGIN
@@ -57,10 +56,15 @@ class cache_state {
   result<bytes> fetch(const cache_key& key, std::uint64_t digest, maker make, const lookup_options& how) {
     std::unique_lock<std::mutex> lock(mutex_);
     std::optional<bytes> known = memory_.find(digest, key);
+    const auto is_this_key = [&](const pending_entry& entry) { return entry.digest == digest && *entry.key == key; };
     while (!known) {
-      const std::shared_ptr<pending_entry> other = find_pending(digest, key);
-      if (!other || !wait_for(*other, lock, how.cancel)) break;
-      known = other->value;
+      const auto other = pending_.find(is_this_key);
+      if (!other) break;
+      // A link that is in its event sink may be waiting for this very one.
+      const record_ptr& maker_link = other->task.link;
+      const auto gives_up = [&] { return is_cancelled(how.cancel) || (maker_link && maker_link->in_callback); };
+      if (!pending_.wait_for(*other, lock, gives_up)) break;
+      known = other->shared;
     }
     if (known) {
       tally_.memory_hits += how.is_counted ? 1 : 0;
@@ -68,19 +72,12 @@ class cache_state {
     }
     if (is_cancelled(how.cancel)) return cancelled_error();
 
-    const auto mine = std::make_shared<pending_entry>(pending_entry{digest, &key, how.link, false, {}});
-    const auto place = pending_.insert(pending_.end(), mine);
-    lock.unlock();
-    const at_exit wake_waiters([&] {
-      const std::lock_guard<std::mutex> relock(mutex_);
-      mine->is_done = true;
-      pending_.erase(place);
-      finished_.notify_all();
+    return pending_.run({digest, &key, how.link}, lock, [&](std::optional<bytes>& shared) -> result<bytes> {
+      const result<made_value> value = load_or_make(hex(digest), key, make, how.is_counted);
+      if (!value) return value.error();
+      if (value->may_keep) shared = keep(digest, key, value->content);
+      return value->content;
     });
-    const result<made_value> value = load_or_make(hex(digest), key, make, how.is_counted);
-    if (!value) return value.error();
-    if (value->may_keep) keep(*mine, value->content);
-    return value->content;
   }
 
   key_history history;
@@ -90,25 +87,7 @@ class cache_state {
     std::uint64_t digest;
     const cache_key* key;  // valid until it is done
     record_ptr link;
-    bool is_done;
-    std::optional<bytes> value;
   };
-
-  std::shared_ptr<pending_entry> find_pending(std::uint64_t digest, const cache_key& key) const {
-    for (const std::shared_ptr<pending_entry>& one : pending_) {
-      if (one->digest == digest && *one->key == key) return one;
-    }
-    return nullptr;
-  }
-
-  // False if it gave up. A link that is in its event sink may be waiting for this very one.
-  bool wait_for(const pending_entry& other, std::unique_lock<std::mutex>& lock,
-                const std::optional<cancellation>& cancel) {
-    while (!finished_.wait_for(lock, cancellation_poll, [&other] { return other.is_done; })) {
-      if (is_cancelled(cancel) || (other.link && other.link->in_callback)) return false;
-    }
-    return true;
-  }
 
   result<made_value> load_or_make(const std::string& name, const cache_key& key, maker make, bool is_counted) {
     const std::uint64_t one = is_counted ? 1 : 0;
@@ -136,19 +115,18 @@ class cache_state {
     tally_.memory_bytes = 0;
   }
 
-  void keep(pending_entry& entry, const bytes& value) {
-    cache_key key = *entry.key;
+  // Returns the copy that it holds.
+  bytes keep(std::uint64_t digest, cache_key key, const bytes& value) {
     for (key_part& part : key.contents) part.content = compacted(part.content);
-    const bytes kept = compacted(value);
+    bytes kept = compacted(value);
     const std::lock_guard<std::mutex> lock(mutex_);
-    entry.value = kept;
-    tally_.memory_evictions += memory_.add(entry.digest, std::move(key), kept);
+    tally_.memory_evictions += memory_.add(digest, std::move(key), kept);
     tally_.memory_bytes = memory_.used();
+    return kept;
   }
 
   std::mutex mutex_;
-  std::condition_variable finished_;
-  std::list<std::shared_ptr<pending_entry>> pending_;
+  in_flight<pending_entry, bytes> pending_;
   memory_store memory_;
   std::vector<std::shared_ptr<cache_store>> tiers_;  // in the order of the search
   cache_tally& tally_;
