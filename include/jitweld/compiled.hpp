@@ -1,4 +1,4 @@
-// jitweld for a large project: the value types, and the two ways into the engine, which is compiled once.
+// jitweld for a large project: with run.hpp, the whole API. The engine and the readers of code are compiled once.
 //
 // Link jitweld::compiled or @jitweld//:compiled, or include implementation.hpp in exactly one source file.
 #pragma once
@@ -14,6 +14,7 @@
 #include "jitweld/any_linker.hpp"
 #include "jitweld/api/linker_config.hpp"
 #include "jitweld/run/loaded_module.hpp"
+#include "jitweld/utility/declarations.hpp"
 
 #pragma pop_macro("small")
 #pragma pop_macro("max")

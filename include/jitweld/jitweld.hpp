@@ -10,6 +10,7 @@
 #undef small
 
 #include "jitweld/any_linker.hpp"
+#include "jitweld/basic_linker.hpp"
 #include "jitweld/fwd.hpp"
 #include "jitweld/linker/default.hpp"
 #include "jitweld/probe/fixed.hpp"

@@ -43,7 +43,7 @@ jw::result<vendor> open(int major) {
   jw::linker_config config;
   config.toolchain = jw::toolchain(tools);
   using binary_code = std::variant<jw::ptx, jw::cubin, jw::fatbin, jw::object, jw::archive, jw::ltoir>;
-  using routes = jw::first_of<jw::detail::exposed::fast_path, jw::nvjitlink_backend>;
+  using routes = jw::first_of<jw::staged_when_faster, jw::nvjitlink_backend>;
   vendor made{library, *api, {}, {}, jw::basic_linker<binary_code, jw::system_probe, routes>(config), config};
   jw::detail::binder bind(library);
   bind(made.add_file, jw::detail::nvjitlink_symbol("AddFile", major));

@@ -3,7 +3,7 @@
 #include "jitweld/backend/nvjitlink.hpp"
 #include "jitweld/backend/ptxas.hpp"
 #include "jitweld/backend/staged.hpp"
-#include "jitweld/policy/basic_linker.hpp"
+#include "jitweld/basic_linker.hpp"
 #include "jitweld/probe/fixed.hpp"
 #include "jitweld/probe/system.hpp"
 
@@ -25,6 +25,10 @@ using linker = jw::basic_linker<code, int, jw::nvjitlink_backend>;
 using linker = jw::basic_linker<code, mvc, jw::first_of<jw::nvjitlink_backend, jw::ptxas_compiler> >;
 #elif defined(staged_over_an_older_linker)  // error: the compiler must not be newer than the linker
 using linker = jw::basic_linker<code, mvc, jw::staged<jw::ptxas_compiler, jw::driver_backend> >;
+#elif defined(source_without_its_header)    // error: Include <jitweld/code/cuda_source.hpp>
+using linker = jw::basic_linker<std::variant<jw::ptx, jw::cuda_source>, mvc, jw::nvjitlink_backend>;
+#elif defined(object_without_ltoir_header)  // error: Include <jitweld/code/ltoir.hpp>
+using linker = jw::basic_linker<std::variant<jw::ptx, jw::object>, mvc, jw::nvjitlink_backend>;
 #elif defined(detect_is_not_const)          // error: write void detect(const toolchain&, environment&) const
 struct backend : jw::nvjitlink_backend {
   void detect(const jw::toolchain&, jw::environment&) {}

@@ -236,7 +236,7 @@ TEST_CASE_FIXTURE(lone_ptxas, "that ptxas need not be of nvJitLink's release" * 
   tools.roots = {other_toolkit("nvjitlink-13.0"), folder.path()};
   const jw::ptx code = module_of("m.ptx", large_kernels(3));
   const jw::linked_image image = must(linker(config_of(tools)).link({code}, jw::sm(90)));
-  CHECK(image.plan().route == "whole_program<ptxas>");
+  CHECK(image.plan().whole_program);
   expect_code_of_ptxas(image, code);
 }
 

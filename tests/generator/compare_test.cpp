@@ -55,10 +55,6 @@ struct tally {
   unsigned whole_programs_cut = 0;
 };
 
-bool is_whole_program(const jw::linked_image& image) {
-  return image.plan().route == "nvrtc" || contains(image.plan().explain(), ": whole-program code\n");
-}
-
 void compare_with_ptxas(const scenario& given, const jw::linked_image& image, const jw::linker_config& values) {
   // A debug compile would spoil the NVRTC that makes the reference.
   if (given.options.debug && std::holds_alternative<jw::cuda_source>(given.inputs.at(0))) return;
@@ -81,7 +77,7 @@ void compare_with_ptxas(const scenario& given, const jw::linked_image& image, co
 
 void compare(const scenario& given, const jw::linker_config& values, tally& count) {
   const jw::result<jw::linked_image> image = linker(values).link(given.inputs, given.options);
-  if (image && is_whole_program(*image)) {
+  if (image && image->plan().whole_program) {
     CHECK(!gave_up_a_shortcut(*image));
     ++count.whole_programs;
     count.whole_programs_cut += pieces_in(*image) > 1 ? 1 : 0;

@@ -122,7 +122,7 @@ inline scenario make_lto_scenario(seed from, jw::arch target, const jw::linker_c
   return made;
 }
 
-inline bool is_grouped(const jw::linked_image& image) { return contains(image.plan().explain(), " groups of kernels"); }
+inline bool is_grouped(const jw::linked_image& image) { return image.plan().lto_groups != 0; }
 
 // JITWELD_TEST_SEEDS=FIRST,COUNT overrules the count.
 inline std::vector<seed> seeds(std::uint32_t count) {

@@ -44,7 +44,7 @@ TEST_CASE("generated programs give the values that the generator worked out" * n
     if (!image && image.error().kind() == jw::error_kind::register_limit) continue;
     run(given, must(image));
     ++ran;
-    cut_whole_programs += pieces_in(*image) > 1 && contains(image->plan().explain(), ": whole-program code\n") ? 1 : 0;
+    cut_whole_programs += pieces_in(*image) > 1 && image->plan().whole_program ? 1 : 0;
   }
   MESSAGE(cat({ran, " of ", all.size(), " programs ran, ", cut_whole_programs,
                " as whole programs in pieces; in the rest a function does not fit a kernel's launch bounds"}));

@@ -46,13 +46,13 @@ TEST_CASE("a lone PTX gets the code of ptxas on every route that has a compiler,
     for (const codegen_mode mode : {codegen_mode::automatic, codegen_mode::whole_program}) {
       const jw::linked_image image = must(linker_for(route).link({code}, with(mode, jw::sm(80))));
       expect_same_meaning(image.code(), whole);
-      expect_words(image.plan().explain(), {"m.ptx: whole-program code"});
+      CHECK(image.plan().whole_program);
     }
     expect_same_meaning(must(linker_for(route).link({code}, relocatable(jw::sm(80)))).code(), linked);
   }
 }
 
-TEST_CASE("a lone source with one kernel goes through NVRTC to a cubin, and keeps setmaxnreg") {
+TEST_CASE("a single source gets the code of NVRTC, and so keeps setmaxnreg") {
   const std::string roles = R"(extern "C" __global__ void __launch_bounds__(384, 1) roles(float* p) {
   if (threadIdx.x >= 256) { asm volatile("setmaxnreg.dec.sync.aligned.u32 40;"); return; }
   asm volatile("setmaxnreg.inc.sync.aligned.u32 232;");
@@ -60,11 +60,38 @@ TEST_CASE("a lone source with one kernel goes through NVRTC to a cubin, and keep
 })";
   const jw::arch hopper = jw::sm(90, jw::arch_suffix::a);
   const jw::linked_image image = must(linker().link({jw::cuda_source{"roles.cu", roles}}, hopper));
-  CHECK(image.plan().route == "nvrtc");
+  CHECK(image.plan().whole_program);
   CHECK(image.kernels().at(0).spill_store_bytes == 0U);
   expect_same_meaning(image.code(), direct_nvrtc(roles, jw::code_kind::cubin, {"-arch=sm_90a"}));
   expect_words(warnings_of(must(linker().link({jw::cuda_source{"roles.cu", roles}}, relocatable(hopper)))),
                {"setmaxnreg"});
+}
+
+TEST_CASE("a comment in a source does not change its route") {
+  const jw::code_library unrelated = jw::runtime_library("unrelated", {input("callee.ltoir")});
+  for (const bool offers_library : {false, true}) {
+    const auto link = [&](const std::string& comment) {
+      const jw::cuda_source source{"m.cu", ratio + comment};
+      return must(
+          linker().link(offers_library ? jw::code_library{source, unrelated} : jw::code_library{source}, jw::sm(90)));
+    };
+    const jw::linked_image plain = link("");
+    for (const char* comment : {"// __global__", "// diag 20044", "// twice", "/*\n#include \"other.h\"\n*/"}) {
+      INFO(comment);
+      const jw::linked_image commented = link(comment);
+      CHECK(commented.plan().route == plain.plan().route);
+      CHECK(commented.plan().whole_program == plain.plan().whole_program);
+      CHECK(commented.plan().retries == plain.plan().retries);
+      CHECK(!commented.plan().lto);
+    }
+  }
+}
+
+TEST_CASE("a source that launches a kernel is compiled again for the linker, and then gets the device runtime") {
+  const jw::cuda_source source{"m.cu", "__global__ void child() {}\n__global__ void parent() { child<<<1, 1>>>(); }"};
+  const jw::link_plan plan = must(linker().link({source}, jw::sm(90))).plan();
+  CHECK(plan.retries == std::vector{jw::retry_cause::source_needs_linker, jw::retry_cause::needs_library});
+  CHECK(!plan.whole_program);
 }
 
 TEST_CASE("a linker with no tool for whole-program code says what to install, or refuses") {

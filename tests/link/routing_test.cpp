@@ -14,7 +14,10 @@ TEST_CASE("the default linker stages large links and sends small ones straight t
   CHECK(must(linker().link({old_ptx()}, relocatable(jw::sm(90)))).plan().route == "nvjitlink");
   const jw::link_plan plan = linker().plan({large_ptx()}, jw::sm(90));
   CHECK(!plan.failure);
-  expect_words(plan.explain(), {"route: staged<ptxas, nvjitlink> for sm_90", "large.ptx: compiled as 3 pieces"});
+  CHECK(plan.route == "staged<ptxas, nvjitlink>");
+  CHECK(plan.target == jw::sm(90));
+  CHECK(plan.whole_program);
+  CHECK(pieces_in(must(linker().link({large_ptx()}, jw::sm(90)))) == 3);
   CHECK(must(linker().link({large_ptx()}, jw::sm(90))).plan().explain() == plan.explain());
   expect_error(linker().plan({input("caller.ptx")}, jw::sm(90)).failure.value(), jw::error_kind::undefined_symbol,
                {"twice"});
@@ -37,8 +40,11 @@ TEST_CASE("under minor version compatibility the toolkit links" * needs_other_to
   fake_driver driver(cuda(13, 0));
   driver.has_context = true;
   const jw::link_plan plan = must(linker_for("driver first", driver.config()).link({newest_ptx()}, jw::sm(90))).plan();
-  expect_words(plan.explain(), {"route: nvjitlink", "passed over driver: new.ptx is PTX ISA 9.2",
-                                "through minor version compatibility"});
+  CHECK(plan.route == "nvjitlink");
+  REQUIRE(plan.considered.size() == 2);
+  CHECK(plan.considered[0].level == jw::support::impossible);
+  expect_words(plan.considered[0].text, {"new.ptx", "9.2"});
+  expect_words(plan.considered[1].text, {"minor version compatibility"});
   expect_error(linker_for("staged<ptxcompiler, driver>", driver.config()).link({old_ptx()}, jw::sm(90)),
                jw::error_kind::input_too_new, {"nvPTXCompiler", "whole_program"});
   CHECK(must(linker(driver.config()).needs_mvc()));
@@ -55,7 +61,8 @@ TEST_CASE("a ptxas of another release is passed over" * needs_other_toolkits()) 
   options.roots = {other_toolkit("programs-12.0"), other_toolkit("nvjitlink-13.2")};
   const jw::link_plan plan =
       must(linker({jw::toolchain(options), jw::cache::none(), {}, nullptr}).link({large_ptx()}, jw::sm(90))).plan();
-  expect_words(plan.explain(), {"route: nvjitlink", "not of nvJitLink's release"});
+  CHECK(plan.route == "nvjitlink");
+  expect_words(plan.considered.at(0).text, {"release"});
 }
 
 TEST_CASE("without nvJitLink the default linker uses nvlink, or ptxas alone" * needs_other_toolkits()) {

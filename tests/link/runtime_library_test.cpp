@@ -95,4 +95,21 @@ TEST_CASE("a cached link remembers what it lacks, and not what supplied it") {
   expect_error(with.link({input("caller.ltoir")}, jw::sm(90)), jw::error_kind::undefined_symbol, {"twice"});
 }
 
+TEST_CASE("what the cache holds does not decide which libraries are pulled in, nor stop a link from being cached") {
+  const jw::any_linker cached = linker(with_memory_cache());
+  const jw::cuda_source user{"user.cu", "__global__ void k(void** p) { *p = malloc(4); }"};
+  const jw::linkable_code code = must(cached.compile(user, jw::code_kind::ptx, jw::sm(90))).code();
+  const jw::code_library heap = jw::runtime_library(
+      "heap", {jw::cuda_source{"heap.cu", "extern \"C\" __device__ void* malloc(size_t) { return 0; }"}});
+  const std::vector pulls_in{jw::retry_cause::needs_library};
+
+  CHECK(must(cached.link({code, heap}, relocatable(jw::sm(90)))).plan().retries == pulls_in);
+  CHECK(count_steps(must(cached.link({code}, relocatable(jw::sm(90)))), jw::link_step::final_link) == 1);
+  CHECK(count_steps(must(cached.link({code}, relocatable(jw::sm(90)))), jw::link_step::final_link) == 0);
+  CHECK(must(cached.link({code, heap}, relocatable(jw::sm(90)))).plan().retries == pulls_in);
+
+  const jw::code_library broken = jw::runtime_library("broken", {jw::cuda_source{"broken.cu", "not C++"}});
+  expect_words(warnings_of(must(linker().link({code, broken}, jw::sm(90)))), {"'broken'", "malloc"});
+}
+
 }  // namespace test::link_runtime_library_test

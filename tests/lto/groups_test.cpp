@@ -22,7 +22,7 @@ std::string code_of(const jw::bytes& cubin, const std::string& kernel) {
 TEST_CASE("groups give the vendor's code, whatever the number of jobs") {
   const std::vector<jw::linkable_code> inputs{unit("a"), unit("b"), op(3)};
   const jw::linked_image image = must(linker().link(inputs, jw::sm(90)));
-  expect_words(notes_of(image), {"LTO runs in 4 groups"});
+  CHECK(image.plan().lto_groups == 4);
   CHECK(warnings_of(image) == "");
   const jw::bytes vendors = direct_link(inputs, {"-arch=sm_90", "-lto"});
   for (const char* kernel : {"a_0", "a_1", "b_0", "b_1"})
@@ -55,7 +55,7 @@ TEST_CASE("a group resolves weak names as the whole link does") {
   for (const std::vector<jw::linkable_code>& inputs :
        {std::vector{with("a", 11), with("b", 22), op(3)}, std::vector{with("a", 11), with("b", 11), op(3), strong}}) {
     const jw::linked_image image = must(linker().link(inputs, jw::sm(90)));
-    expect_words(notes_of(image), {"4 groups"});
+    CHECK(image.plan().lto_groups == 4);
     CHECK(code_of(image.code(), "b_0") == code_of(image.code(), "a_0"));
     CHECK(code_of(image.code(), "b_0") == code_of(direct_link(inputs, {"-arch=sm_90", "-lto"}), "b_0"));
   }
@@ -69,7 +69,7 @@ TEST_CASE("variables keep one instance, their names and their values, and consta
       with("a", 11, "__constant__ int scale = 0; __device__ int host_only[2] = {7, 8};"),
       with("b", 22, "extern __constant__ int scale;"), op(3)};
   const jw::linked_image image = must(linker().link(inputs, jw::sm(90)));
-  expect_words(notes_of(image), {"4 groups"});
+  CHECK(image.plan().lto_groups == 4);
   const auto variables = [](const jw::bytes& cubin) {
     std::map<std::string, std::set<std::string>> found;
     for (const auto& [key, value] : cubin_facts(cubin.view()).values) {
@@ -84,10 +84,8 @@ TEST_CASE("variables keep one instance, their names and their values, and consta
 
 TEST_CASE("kernels that share the static variable of a function stay in one group") {
   const std::string cell = "inline __device__ int& cell() { static int value; return value; }";
-  expect_words(
-      notes_of(linker().link({unit("a", cell, "*p += cell()++;"), unit("b", cell, "*p += cell();"), unit("c"), op(3)},
-                             jw::sm(90))),
-      {"3 groups"});
+  const jw::code_library inputs{unit("a", cell, "*p += cell()++;"), unit("b", cell, "*p += cell();"), unit("c"), op(3)};
+  CHECK(must(linker().link(inputs, jw::sm(90))).plan().lto_groups == 3);
 }
 
 TEST_CASE("a variable is aligned as the most demanding group assumes") {
@@ -107,18 +105,27 @@ TEST_CASE("LTO falls back to one link, says why, and then has exactly the vendor
     change(options);
     return linker().link(inputs, options);
   };
+  const auto expect_one_link = [](const jw::result<jw::linked_image>& image, std::string_view cause) {
+    CHECK(must(image).plan().lto);
+    CHECK(must(image).plan().lto_groups == 0);
+    expect_words(notes_of(image), {cause});
+  };
   const auto exact = with([](jw::link_options& options) { options.codegen = jw::codegen_mode::whole_program; });
-  expect_words(notes_of(exact), {"one link, as the option codegen"});
+  expect_one_link(exact, "codegen");
   expect_same_meaning(exact->code(), direct_link(inputs, {"-arch=sm_90", "-lto"}));
-  expect_words(notes_of(with([](jw::link_options& options) { options.line_info = true; })),
-               {"one link", "line information"});
-  expect_words(notes_of(with([](jw::link_options& options) { options.kernels = {"a_0"}; })),
-               {"one link", "few kernels"});
-  expect_words(notes_of(with([](jw::link_options& options) { options.backend = "nvjitlink"; })), {"one link", "ptxas"});
-  expect_words(notes_of(linker().link({inputs[0], inputs[1], op(3), module_of("m", "")}, jw::sm(90))),
-               {"m is not LTO-IR"});
+  expect_one_link(with([](jw::link_options& options) { options.line_info = true; }), "line information");
+  expect_one_link(with([](jw::link_options& options) { options.kernels = {"a_0"}; }), "few kernels");
+  expect_one_link(with([](jw::link_options& options) { options.backend = "nvjitlink"; }), "ptxas");
+  expect_one_link(linker().link({inputs[0], inputs[1], op(3), module_of("m", "")}, jw::sm(90)), "m is not LTO-IR");
   const jw::linkable_code pointer = unit("c", "__device__ int (*chosen)(int) = op;", "*p = chosen(*p);");
-  expect_words(notes_of(linker().link({inputs[0], pointer, op(3)}, jw::sm(90))), {"one link", "has its address taken"});
+  expect_one_link(linker().link({inputs[0], pointer, op(3)}, jw::sm(90)), "has its address taken");
+}
+
+TEST_CASE("a fixed probe with a staged backend gets groups") {
+  const std::vector<jw::linkable_code> inputs{unit("a"), unit("b"), op(3)};
+  const jw::linked_image image = must(linker_for("fixed and staged").link(inputs, jw::sm(90)));
+  CHECK(image.plan().lto_groups == 4);
+  CHECK(image.code() == must(linker().link(inputs, jw::sm(90))).code());
 }
 
 TEST_CASE("the option fma reaches every group") {
@@ -127,7 +134,7 @@ TEST_CASE("the option fma reaches every group") {
   jw::link_options options(jw::sm(90));
   options.fma = false;
   const jw::linked_image image = must(linker().link(inputs, options));
-  expect_words(notes_of(image), {"4 groups"});
+  CHECK(image.plan().lto_groups == 4);
   CHECK(code_of(image.code(), "a_0") == code_of(direct_link(inputs, {"-arch=sm_90", "-lto", "-fma=0"}), "a_0"));
   CHECK(code_of(image.code(), "a_0") != code_of(direct_link(inputs, {"-arch=sm_90", "-lto"}), "a_0"));
 }

@@ -48,7 +48,9 @@ TEST_CASE("where the registers do not fit, a quick link is done in full") {
     INFO(source.name());
     const jw::linked_image image = must(linker().link({skeleton(), source}, quick()));
     CHECK(!image.is_quick());
-    expect_words(notes_of(image), {"with LTO", "linked in full", "regcount"});
+    CHECK(image.plan().lto);
+    CHECK(image.plan().retries.back() == jw::retry_cause::quick_failed);
+    expect_words(notes_of(image), {"regcount"});
   }
 }
 

@@ -85,13 +85,21 @@ TEST_CASE("a runtime library is pulled into an LTO link without a failed link, a
       "ops",
       {ltoir_of("ops", R"(__device__ int table[4]; extern "C" __device__ int op(int a, int b) { return a + b; })")});
   const jw::linked_image image = must(linker().link({caller(), library}, jw::sm(90)));
-  expect_words(notes_of(image), {"added the runtime library 'ops'"});
+  CHECK(image.plan().retries == std::vector{jw::retry_cause::needs_library});
   CHECK(count_steps(image, jw::link_step::final_link) == 1);
   expect_error(linker().link({caller()}, jw::sm(90)), jw::error_kind::undefined_symbol);
 
   const jw::linkable_code dead = ltoir_of("dead", R"(__device__ void missing(); __device__ bool is_on();
     extern "C" __global__ void k() { if (is_on()) missing(); })");
-  CHECK(linker().link({dead, ltoir_of("off", "__device__ bool is_on() { return false; }")}, jw::sm(90)));
+  const jw::linkable_code off = ltoir_of("off", "__device__ bool is_on() { return false; }");
+  const jw::any_linker cached = linker(with_memory_cache());
+  CHECK(cached.link({dead, off}, jw::sm(90)));
+
+  // A library that defines the dead name is pulled in, whether or not the link without it is cached.
+  const jw::code_library spare = jw::runtime_library("spare", {ltoir_of("spare", "__device__ void missing() {}")});
+  for (const jw::any_linker& with : {linker(), cached})
+    CHECK(must(with.link({dead, off, spare}, jw::sm(90))).plan().retries ==
+          std::vector{jw::retry_cause::needs_library});
 }
 
 TEST_CASE("the symbols of LTO-IR are listed once for each content, and inspect shows them") {

@@ -26,7 +26,7 @@ jw::linked_image with_one_instance(const std::vector<jw::linkable_code>& inputs)
   return image;
 }
 
-bool is_grouped(const jw::linked_image& image) { return contains(notes_of(image), " groups of kernels"); }
+bool is_grouped(const jw::linked_image& image) { return image.plan().lto_groups != 0; }
 
 TEST_CASE("a static variable has one instance, whatever namesakes other inputs have") {
   const jw::linkable_code users =

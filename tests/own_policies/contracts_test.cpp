@@ -100,7 +100,7 @@ TEST_CASE("a backend gets only the kinds that it lists, and an option chooses it
   jw::link_options options(jw::sm(90));
   options.backend = "careless";
   const scoped_variable overruled("JITWELD_BACKEND", "nvjitlink");
-  expect_words(must(both.link({input("alone.o")}, options)).plan().explain(), {"route: careless", "took PTX"});
+  CHECK(must(both.link({input("alone.o")}, options)).plan().route == "careless");
   CHECK(must(both.link({input("alone.ltoir")}, options)).plan().lto);
   expect_error(both.link({input("alone.cubin")}, options), jw::error_kind::bad_input, {"alone.cubin"});
   expect_error(both.link({input("caller.ptx"), input("callee-lto.fatbin")}, options), jw::error_kind::bad_input,

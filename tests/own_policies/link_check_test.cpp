@@ -67,16 +67,17 @@ TEST_CASE("the check after a link finds each thing that a linker can lose") {
   expect_error(link(clear_attribute(".nv.info.k", elf::attribute::barriers)), failed, {"'k' has 0 barriers"});
 }
 
-// It loses a kernel whenever it may cut.
-struct faulty_when_cutting : jw::staged<jw::ptxas_compiler, jw::nvjitlink_backend> {
+// It loses kernels whenever it is given pieces.
+struct faulty_with_pieces : jw::nvjitlink_backend {
   jw::result<jw::link_output> link(jw::link_job job) const {
-    if (job.may_cut) job.options.kernels = {"k0"};
-    return staged::link(job);
+    if (job.units.size() > 1) job.options.kernels = {"k0"};
+    return nvjitlink_backend::link(job);
   }
 };
 
 TEST_CASE("a link that fails the check after a shortcut is made again the plain way") {
-  const jw::basic_linker<jw::linkable_code, jw::system_probe, faulty_when_cutting> faulty(config());
+  const jw::basic_linker<jw::linkable_code, jw::system_probe, jw::staged<jw::ptxas_compiler, faulty_with_pieces>>
+      faulty(config());
   const jw::linked_image image = must(faulty.link({module_of("m.ptx", large_kernels(3))}, jw::sm(90)));
   CHECK(kernel_names(image) == "k0 k1 k2");
   CHECK(gave_up_a_shortcut(image));

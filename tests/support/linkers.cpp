@@ -38,6 +38,10 @@ jw::any_linker linker_for(const std::string& route, const jw::linker_config& val
     return jw::basic_linker<std::variant<jw::ptx, jw::cubin>, jw::fixed_probe<jw::cuda(13, 0), jw::cuda(13, 2)>,
                             jw::first_of<driver_backend, nvjitlink_backend>>(values);
   }
+  if (route == "fixed and staged") {
+    return jw::basic_linker<jw::linkable_code, jw::fixed_probe<jw::cuda(13, 0), jw::cuda(13, 2)>,
+                            staged<ptxas_compiler, nvjitlink_backend>>(values);
+  }
   REQUIRE(route == "default");
   return jw::make_linker(values);
 }

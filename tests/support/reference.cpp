@@ -134,10 +134,19 @@ std::string inflated(std::string_view ptx) {
 }
 
 std::size_t pieces_in(const jw::linked_image& image) {
-  return gave_up_a_shortcut(image) ? 1 : leading_number(after(image.plan().explain(), "compiled as ")).value_or(1);
+  if (gave_up_a_shortcut(image)) return 1;
+  std::map<std::string, std::size_t> compiles;  // by input
+  std::size_t most = 1;
+  for (const jw::timed_step& step : image.plan().steps) {
+    if (step.step == jw::link_step::compile_piece) most = std::max(most, ++compiles[step.input]);
+  }
+  return most;
 }
 
-bool gave_up_a_shortcut(const jw::linked_image& image) { return contains(image.plan().explain(), " after all, as "); }
+bool gave_up_a_shortcut(const jw::linked_image& image) {
+  const std::vector<jw::retry_cause>& retries = image.plan().retries;
+  return std::count(retries.begin(), retries.end(), jw::retry_cause::cutting_failed) != 0;
+}
 
 std::size_t count_steps(const jw::linked_image& image, jw::link_step step) {
   const std::vector<jw::timed_step>& steps = image.plan().steps;

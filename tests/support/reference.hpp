@@ -40,7 +40,7 @@ void expect_same_meaning(const jw::bytes& ours, const jw::bytes& reference);
 // Pads every function, so that the module is cut wherever it can be.
 std::string inflated(std::string_view ptx);
 // 1 if it was not cut, or its pieces were given up.
-std::size_t pieces_in(const jw::linked_image& image);
+std::size_t pieces_in(const jw::linked_image& image);  // of the input with the most; the cache must be off
 bool gave_up_a_shortcut(const jw::linked_image& image);
 std::size_t count_steps(const jw::linked_image& image, jw::link_step step);
 

@@ -30,7 +30,6 @@ struct link_job {
   arch target;
   bool lto = false;
   std::vector<link_unit> units;  // in the caller's order
-  bool may_cut = true;           // false: each unit is to be compiled as it is, on one thread
 };
 
 struct compile_job {
@@ -45,6 +44,7 @@ struct link_output {
   std::string info_log;
   std::string error_log;
   std::vector<diagnostic> warnings;
+  bool may_cache = true;  // false if the code may depend on more than the job and the identity of the tool
 };
 
 JITWELD_END

@@ -71,6 +71,10 @@ struct link_plan {
   std::vector<timed_step> steps = {};     // in the order in which they ended; not stored with an image
   bool quick = false;                     // its LTO-IR is compiled input by input, with no inlining between them
   std::vector<std::string> headers = {};  // the files that its sources include, but for the toolkit's; not stored
+  // Nor are these stored with an image.
+  std::vector<retry_cause> retries = {};  // why each attempt before the last one ended; the notes say more
+  bool whole_program = false;             // a single PTX or source got whole-program code
+  std::size_t lto_groups = 0;             // 0 if LTO runs in one link
 
   std::string explain() const {
     std::string text = detail::cat({"route: ", route.empty() ? "none" : route});

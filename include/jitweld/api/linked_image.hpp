@@ -1,14 +1,18 @@
 // What a link returns.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
+#include "jitweld/api/core/result.hpp"
+#include "jitweld/api/core/symbol.hpp"
 #include "jitweld/api/hooks.hpp"
 #include "jitweld/api/link_plan.hpp"
 #include "jitweld/api/options.hpp"
@@ -26,6 +30,8 @@ struct kernel_info {
   std::optional<std::uint64_t> spill_store_bytes;
   std::optional<std::uint64_t> spill_load_bytes;
 };
+
+class linked_image;
 
 namespace detail {
 
@@ -47,6 +53,13 @@ inline std::optional<std::string> find_lowered(const std::vector<lowered_name>& 
   return std::nullopt;
 }
 
+using parameter_sizes = std::vector<std::size_t>;
+
+struct image_contents {
+  std::vector<symbol> variables;
+  std::unordered_map<std::string, parameter_sizes> parameters;  // by kernel
+};
+
 struct image_state {
   link_product product;
   std::string name;
@@ -55,6 +68,8 @@ struct image_state {
   link_plan plan;
   std::vector<lowered_name> lowered;
   std::vector<bound_hooks> hooks;
+  // Set by the maker of the image, so that a file which only loads it compiles no reader of PTX or cubins.
+  result<image_contents> (*read_contents)(const linked_image&) = nullptr;
 };
 
 }  // namespace detail
@@ -102,6 +117,12 @@ class linked_image {
 };
 
 namespace detail {
+inline result<image_contents> contents_of(const linked_image& image) {
+  return access::state(image)->read_contents(image);
+}
+
+inline std::string image_text(const linked_image& image) { return image.name().empty() ? "the image" : image.name(); }
+
 namespace exposed {
 
 // The same for link(...)->kernels(), where -> would hide that the image is a temporary.

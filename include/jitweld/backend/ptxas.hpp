@@ -16,6 +16,7 @@ JITWELD_BEGIN
 
 struct ptxas_compiler {
   static constexpr std::string_view name = "ptxas";
+  static constexpr abilities<ptxas_compiler> can = {ability::whole_programs};
 
   static constexpr verdict serve(const environment& env, const needs& link) {
     return judge(tool::ptxas, env.ptxas, {code_kind::ptx}, env, link);

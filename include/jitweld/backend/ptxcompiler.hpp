@@ -15,6 +15,7 @@ JITWELD_BEGIN
 
 struct ptxcompiler {
   static constexpr std::string_view name = "ptxcompiler";
+  static constexpr abilities<ptxcompiler> can = {ability::whole_programs};
 
   static constexpr verdict serve(const environment& env, const needs& link) {
     return judge(tool::ptxcompiler, env.ptxcompiler, {code_kind::ptx}, env, link);

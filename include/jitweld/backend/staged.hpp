@@ -12,10 +12,6 @@
 
 JITWELD_BEGIN
 
-struct driver_backend;
-struct nvjitlink_backend;
-struct nvlink_backend;
-
 namespace detail {
 
 using serve_function = verdict (*)(const environment&, const needs&);
@@ -57,15 +53,14 @@ struct staged {
 
  private:
   static constexpr detail::fixed_name full_name_{"staged<", Compiler::name, ", ", Linker::name, ">"};
-  static constexpr bool has_shipped_tools_ =
-      detail::is_shipped_compiler<Compiler> &&
-      (std::is_same_v<Linker, nvjitlink_backend> || std::is_same_v<Linker, nvlink_backend> ||
-       std::is_same_v<Linker, driver_backend>);
+  // A compiler or a linker that declares nothing was written for relocatable code, and gets no other.
+  static constexpr bool makes_whole_programs_ =
+      detail::declares<Compiler>(ability::whole_programs) && detail::declares<Linker>(ability::may_be_bypassed);
 
  public:
   static constexpr std::string_view name = full_name_.view();
   static constexpr kind_set kinds = Linker::kinds | kind_set{code_kind::ptx};
-  static constexpr bool takes_flags_of_units = true;
+  static constexpr abilities<staged> can = {ability::flags_of_units};
 
   static constexpr verdict serve(const environment& env, const needs& link) {
     return detail::serve_staged(Compiler::serve, Linker::serve, env, link);
@@ -83,29 +78,46 @@ struct staged {
   }
 
   std::vector<std::string> describe(const link_job& job) const {
-    if (has_shipped_tools_ && is_lone_program(job))
-      return detail::describe_whole_module(job, detail::version_of(compiler, job));
-    return detail::describe_staged(detail::as_relocatable(job), abilities(job));
+    return describe_try(job, detail::ptx_cutting::pieces);
   }
 
-  result<link_output> link(const link_job& job) const {
-    return detail::link_staged(detail::as_relocatable(job), abilities(job), detail::erase_compiler(compiler, job),
+  result<link_output> link(const link_job& job) const { return link_as_asked(detail::as_relocatable(job)); }
+
+  template <bool Able = makes_whole_programs_, std::enable_if_t<Able, int> = 0>
+  result<link_output> link_whole_program(const link_job& job) const {
+    return link_as_asked(job);
+  }
+
+ protected:
+  friend detail::cutting_access;
+
+  result<detail::backend_output> try_link(const link_job& job, detail::ptx_cutting cutting) const {
+    const detail::erased_compiler erased = detail::erase_compiler(compiler, job);
+    if constexpr (makes_whole_programs_) {
+      if (is_whole_module(job)) return detail::link_whole_module(job, erased, cutting);
+    }
+    return detail::link_staged(detail::as_relocatable(job), limits(job, cutting), erased,
                                [this](const link_job& cubins) { return linker.link(cubins); });
   }
 
-  // A user's own compiler or linker was written for relocatable code, and gets no other.
-  template <bool Shipped = has_shipped_tools_, std::enable_if_t<Shipped, int> = 0>
-  result<link_output> link_whole_program(const link_job& job) const {
-    return is_lone_program(job) ? detail::link_whole_module(job, detail::erase_compiler(compiler, job)) : link(job);
+  std::vector<std::string> describe_try(const link_job& job, detail::ptx_cutting cutting) const {
+    if constexpr (makes_whole_programs_) {
+      if (is_whole_module(job)) return detail::describe_whole_module(job, detail::version_of(compiler, job), cutting);
+    }
+    return detail::describe_staged(detail::as_relocatable(job), limits(job, cutting));
   }
 
  private:
-  static bool is_lone_program(const link_job& job) {
+  result<link_output> link_as_asked(const link_job& job) const {
+    return detail::link_with_any_cutting(job, [&](detail::ptx_cutting cutting) { return try_link(job, cutting); });
+  }
+
+  static bool is_whole_module(const link_job& job) {
     return detail::is_whole_program(job) && job.units.size() == 1 && job.units[0].kind == code_kind::ptx;
   }
 
-  detail::split_abilities abilities(const link_job& job) const {
-    return {std::is_same_v<Linker, nvjitlink_backend>, detail::version_of(compiler, job)};
+  detail::split_limits limits(const link_job& job, detail::ptx_cutting cutting) const {
+    return {cutting, detail::declares<Linker>(ability::removes_kernels), detail::version_of(compiler, job)};
   }
 };
 

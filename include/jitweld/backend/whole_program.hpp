@@ -25,7 +25,7 @@ struct whole_program {
  public:
   static constexpr std::string_view name = full_name_.view();
   static constexpr kind_set kinds = {code_kind::ptx};
-  static constexpr bool takes_flags_of_units = true;
+  static constexpr abilities<whole_program> can = {ability::flags_of_units};
 
   static constexpr verdict serve(const environment& env, const needs& link) {
     const std::string_view codegen = link.codegen == codegen_mode::relocatable ? "codegen" : "";
@@ -37,22 +37,34 @@ struct whole_program {
   void detect(const toolchain& tools, environment& env) const { detail::detect_with(compiler, tools, env); }
   std::string identity(const linker_config& config) const { return detail::identity_of(compiler, config); }
 
-  result<link_output> link_whole_program(const link_job& job) const { return link(job); }
-
   std::vector<std::string> describe(const link_job& job) const {
-    return detail::describe_whole_module(as_whole_program(job), detail::version_of(compiler, job));
+    return describe_try(job, detail::ptx_cutting::pieces);
   }
 
   result<link_output> link(const link_job& job) const {
-    return detail::link_whole_module(as_whole_program(job), detail::erase_compiler(compiler, job));
+    return detail::link_with_any_cutting(job, [&](detail::ptx_cutting cutting) { return try_link(job, cutting); });
   }
+  result<link_output> link_whole_program(const link_job& job) const { return link(job); }
 
  private:
-  // A user's own compiler gets the module as it is.
+  friend detail::cutting_access;
+
+  result<detail::backend_output> try_link(const link_job& job, detail::ptx_cutting cutting) const {
+    return detail::link_whole_module(as_whole_program(job), detail::erase_compiler(compiler, job), allowed(cutting));
+  }
+
+  std::vector<std::string> describe_try(const link_job& job, detail::ptx_cutting cutting) const {
+    return detail::describe_whole_module(as_whole_program(job), detail::version_of(compiler, job), allowed(cutting));
+  }
+
   static link_job as_whole_program(link_job job) {
     if (job.options.codegen == codegen_mode::relocatable) job.options.codegen = codegen_mode::whole_program;
-    job.may_cut = job.may_cut && detail::is_shipped_compiler<Compiler>;
     return job;
+  }
+
+  // A compiler that declares nothing gets the module as it is.
+  static detail::ptx_cutting allowed(detail::ptx_cutting cutting) {
+    return detail::declares<Compiler>(ability::whole_programs) ? cutting : detail::ptx_cutting::none;
   }
 };
 

@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "jitweld/any_linker.hpp"
+#include "jitweld/api/any_linker.hpp"
 #include "jitweld/linker/default.hpp"
 #include "jitweld/utility/inspect.hpp"
 

@@ -7,10 +7,9 @@
 #include <utility>
 #include <vector>
 
-#include "jitweld/detail/cuda/links/ltoir_to_ptx.hpp"
 #include "jitweld/detail/engine/capabilities.hpp"
 #include "jitweld/detail/engine/entry_points.hpp"
-#include "jitweld/detail/source/compile.hpp"
+#include "jitweld/policy/backend_model.hpp"
 #include "jitweld/policy/static_checks.hpp"
 
 JITWELD_BEGIN
@@ -53,7 +52,7 @@ class basic_linker {
     template <class Range>
     static code_library collect(const Range& items) {
       code_library::builder all;
-      for (const auto& one : items) all.add(item(one).held_);
+      for (const auto& code : items) all.add(item(code).held_);
       return all.build();
     }
     code_library all_;
@@ -74,15 +73,17 @@ class basic_linker {
     built.kinds = policies::kinds;
     built.probe = [probe = std::move(probe)](const detector& installed) { return probe.probe(installed); };
     built.is_fixed = policies::is_fixed;
-    built.has_shipped_probe = detail::is_shipped_probe<typename policies::probe>;
-    auto add = [&built](const auto& one) {
-      using One = std::decay_t<decltype(one)>;
-      if constexpr (!policies::is_fixed || always_uses<One>)
-        built.backends.push_back(std::make_shared<detail::backend_model<One>>(one));
+    built.probe_takes_partial_view = detail::declares<typename policies::probe>(ability::partial_view);
+    auto add = [&built](const auto& candidate) {
+      using Candidate = std::decay_t<decltype(candidate)>;
+      if constexpr (!policies::is_fixed || always_uses<Candidate>)
+        built.backends.push_back(std::make_shared<detail::backend_model<Candidate>>(candidate));
     };
     detail::for_each_backend(backend, add);
-    if constexpr (policies::kinds.has(code_kind::cuda_source)) built.compile_source = &detail::source_compiler::compile;
-    if constexpr (policies::may_link_ltoir) built.lto = &detail::nvjitlink_lto;
+
+    if constexpr (policies::compiles_source) built.sources = &policies::of_source::passes;
+    if constexpr (policies::links_ltoir) built.ltoir = &policies::of_ltoir::passes;
+    if constexpr (policies::groups_lto) built.groups = &policies::of_ltoir::groups;
     erased_ = detail::share(std::move(built));
   }
 
@@ -111,7 +112,7 @@ class basic_linker {
 
   // Links one PTX. If it is too new for every tool, its version is lowered, with a warning.
   result<linked_image> make_loadable(const ptx& code, const link_options& options = {}) const {
-    return detail::make_loadable(*erased_, code, options);
+    return detail::link(*erased_, {code}, options, detail::ptx_lowering::after_refusal);
   }
 
   // To ptx, ltoir or a relocatable cubin, without linking.

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "jitweld/api/abilities.hpp"
 #include "jitweld/api/core/result.hpp"
 #include "jitweld/api/job.hpp"
 #include "jitweld/api/planner.hpp"
@@ -78,10 +79,6 @@ using inherited_whole_program = std::enable_if_t<
 // A backend that overrides the link() of its base must see every job, so it does not inherit the other way in.
 template <class T>
 inline constexpr bool links_whole_programs = has<whole_program_member, T> && !has<inherited_whole_program, T>;
-
-// The shipped probes change nothing but settings, so they can be shown one backend's tools at a time.
-template <class Probe>
-inline constexpr bool is_shipped_probe = false;
 
 // The optional members, with what their absence means. One of the wrong form must not pass for absent.
 template <class Policy>

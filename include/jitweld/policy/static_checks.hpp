@@ -10,6 +10,7 @@
 #include "jitweld/api/kind_traits.hpp"
 #include "jitweld/policy/contracts.hpp"
 #include "jitweld/policy/first_of.hpp"
+#include "jitweld/policy/kind_passes.hpp"
 
 JITWELD_BEGIN
 namespace detail {
@@ -62,6 +63,25 @@ constexpr bool is_only(type_list<Backends...> /*list*/, bool fixed, std::size_t 
   return fixed ? matches[chosen] : (std::is_same_v<Wanted, Backends> && ...);
 }
 
+struct lto_support {
+  bool links_ltoir = false;
+  bool groups_lto = false;  // the merged PTX of the groups needs whole-program code
+};
+
+// What the backends that a linker keeps can do with LTO-IR. A fixed probe keeps only the chosen one.
+template <class... Backends>
+constexpr lto_support lto_support_of(type_list<Backends...> /*list*/, bool is_fixed, std::size_t chosen) {
+  const lto_support each[] = {{Backends::kinds.has(code_kind::ltoir),
+                               Backends::kinds.has(code_kind::ltoir) && links_whole_programs<Backends>}...};
+  if (is_fixed) return each[chosen];
+  lto_support any_backend;
+  for (const lto_support& support : each) {
+    any_backend.links_ltoir = any_backend.links_ltoir || support.links_ltoir;
+    any_backend.groups_lto = any_backend.groups_lto || support.groups_lto;
+  }
+  return any_backend;
+}
+
 template <class Code, class Probe, class Backend>
 struct checked_policies {
   static_assert(is_code_variant<Code>,
@@ -80,8 +100,6 @@ struct checked_policies {
   static constexpr kind_set kinds = is_code_variant<Code> ? kinds_of<Code> : kinds_of<linkable_code>;
   static constexpr bool is_fixed = has<assumed_member, probe>;
 
-  static constexpr bool may_link_ltoir =
-      kinds_taken(backends{}).has(code_kind::ltoir) && !(kinds - kind_set{code_kind::ptx, code_kind::cubin}).empty();
   static constexpr kind_set untaken = is_code_variant<Code> ? forms_of(kinds) - kinds_taken(backends{}) : kind_set{};
   static_assert(
       !untaken.has(code_kind::ltoir),
@@ -116,6 +134,26 @@ struct checked_policies {
                     why == reason::compiler_newer_than_linker,
                 "jitweld: no backend can serve this driver, toolkit and Code variant. Add one that can; CUDA 11 needs "
                 "staged<ptxas_compiler, nvlink_backend>.");
+
+  // Which of the optional passes the linker has. A container may hold LTO-IR, and CUDA source may become it.
+  static constexpr lto_support lto = lto_support_of(backends{}, is_fixed, fixed.index);
+  static constexpr bool takes_source = is_code_variant<Code> && kinds.has(code_kind::cuda_source);
+  static constexpr bool may_hold_ltoir =
+      is_code_variant<Code> && !(kinds - kind_set{code_kind::ptx, code_kind::cubin}).empty();
+  static constexpr bool takes_ltoir = may_hold_ltoir && backend_is_good && lto.links_ltoir;
+
+  // Their names depend on Code, so that they are looked up where the linker is used.
+  using of_source = kind_passes<takes_source ? code_kind::cuda_source : code_kind::ptx>;
+  using of_ltoir = kind_passes<takes_ltoir ? code_kind::ltoir : code_kind::ptx>;
+  static constexpr bool lacks_source_header = takes_source && !of_source::is_included;
+  static_assert(!lacks_source_header,
+                "jitweld: this linker takes cuda_source. Include <jitweld/code/cuda_source.hpp>.");
+  static_assert(!takes_ltoir || of_ltoir::is_included || lacks_source_header,
+                "jitweld: this linker takes LTO-IR, bare or in a container. Include <jitweld/code/ltoir.hpp>.");
+
+  static constexpr bool compiles_source = of_source::is_included;
+  static constexpr bool links_ltoir = of_ltoir::is_included;
+  static constexpr bool groups_lto = links_ltoir && lto.groups_lto;
 };
 
 }  // namespace detail

@@ -66,6 +66,10 @@ inline result<environment> overrule(function_ref<result<environment>(const detec
 // Reads the variables at each call. With both versions given, `Inner` is shown those, and nothing is searched for.
 template <class Inner = system_probe>
 struct env_probe {
+  static constexpr abilities<env_probe> can = detail::declares<Inner>(ability::partial_view)
+                                                  ? abilities<env_probe>{ability::partial_view}
+                                                  : abilities<env_probe>{};
+
   Inner inner;
 
   result<environment> probe(const detector& installed) const {
@@ -73,10 +77,5 @@ struct env_probe {
                             installed);
   }
 };
-
-namespace detail {
-template <class Inner>
-inline constexpr bool is_shipped_probe<env_probe<Inner>> = is_shipped_probe<Inner>;
-}
 
 JITWELD_END

@@ -11,14 +11,10 @@ JITWELD_BEGIN
 // input were as new as the toolkit; each link still checks its real inputs against the real tools.
 template <cuda_version OldestDriver, cuda_version Toolkit>
 struct fixed_probe {
+  static constexpr abilities<fixed_probe> can = {ability::partial_view};
   static constexpr environment assumed = with_versions(OldestDriver, Toolkit);
 
   result<environment> probe(const detector& /*installed*/) const { return assumed; }
 };
-
-namespace detail {
-template <cuda_version OldestDriver, cuda_version Toolkit>
-inline constexpr bool is_shipped_probe<fixed_probe<OldestDriver, Toolkit>> = true;
-}
 
 JITWELD_END

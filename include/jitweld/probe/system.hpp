@@ -8,12 +8,9 @@
 JITWELD_BEGIN
 
 struct system_probe {
+  static constexpr abilities<system_probe> can = {ability::partial_view};
+
   result<environment> probe(const detector& installed) const { return installed(); }
 };
-
-namespace detail {
-template <>
-inline constexpr bool is_shipped_probe<system_probe> = true;
-}
 
 JITWELD_END

@@ -12,8 +12,8 @@
 #include <string_view>
 #include <utility>
 
-#include "jitweld/any_linker.hpp"
-#include "jitweld/detail/code/lto/groups.hpp"
+#include "jitweld/api/any_linker.hpp"
+#include "jitweld/detail/code/symbols/compiler_names.hpp"
 #include "jitweld/detail/work/background.hpp"
 #include "jitweld/run/load.hpp"
 #include "jitweld/run/module_table.hpp"

@@ -24,8 +24,6 @@ struct device_global {
 
 namespace detail {
 
-using parameter_sizes = std::vector<std::size_t>;
-
 // The kernels are in the order of linked_image::kernels().
 struct image_symbols {
   std::unique_ptr<const symbol_names> kernels;
@@ -59,8 +57,6 @@ struct kernel_state {
   std::uint32_t index = 0;
   CUfunc_st* function = nullptr;
 };
-
-inline std::string image_text(const linked_image& image) { return image.name().empty() ? "the image" : image.name(); }
 
 inline error no_context_error(const linked_image& image) {
   return fail(error_kind::no_context,

@@ -13,26 +13,9 @@
 #include "jitweld/detail/code/inputs/outline.hpp"
 #include "jitweld/detail/code/inputs/read_symbols.hpp"
 #include "jitweld/detail/cuda/links/ltoir_to_ptx.hpp"
+#include "jitweld/utility/declarations.hpp"
 
 JITWELD_BEGIN
-
-// One PTX module, cubin or piece of LTO-IR.
-struct entry_info {
-  std::string name;  // of the input, with the member of an archive
-  code_kind kind = code_kind::ptx;
-  arch target;
-  std::optional<cuda_version> producer;  // for LTO-IR, the oldest release that can have made it
-  std::optional<ptx_isa> ptx_version;
-  bool relocatable = true;
-  std::optional<std::vector<symbol>> symbols;  // unset where the format hides them
-};
-
-struct code_info {
-  std::string name;
-  code_kind kind = code_kind::ptx;  // by content
-  bool relocatable = true;          // false if any of it was built without -rdc=true
-  std::vector<entry_info> entries;  // none for CUDA source and for host code
-};
 
 namespace detail {
 
@@ -79,26 +62,17 @@ inline result<code_info> describe_input(const input& code, symbol_reader read_ta
   return info;
 }
 
+inline result<code_info> inspect_input(const input& code) {
+  return describe_input(code, [](const std::string& name, const entry& opened) { return read_symbols(name, opened); });
+}
+
+inline result<code_info> inspect_with_ltoir(const input& code, const linker_config& config) {
+  return describe_input(code, [&config](const std::string& name, const entry& opened) -> result<table_ptr> {
+    if (opened.kind != code_kind::ltoir) return read_symbols(name, opened);
+    const result<listing_ptr> listing = list_ltoir(config, {}, name, opened);
+    return listing ? table_ptr(*listing, &(*listing)->table) : nullptr;
+  });
+}
+
 }  // namespace detail
-
-// Takes one of the seven kinds, or a variant of them.
-template <class Code, std::enable_if_t<detail::is_code<Code> || detail::is_code_variant<Code>, int> = 0>
-result<code_info> inspect(const Code& code) {
-  const auto read = [](const std::string& name, const detail::entry& opened) {
-    return detail::read_symbols(name, opened);
-  };
-  return detail::describe_input(*detail::input_of(code), read);
-}
-
-// Also lists the symbols of LTO-IR, if the nvJitLink of `config` can read it.
-template <class Code, std::enable_if_t<detail::is_code<Code> || detail::is_code_variant<Code>, int> = 0>
-result<code_info> inspect(const Code& code, const linker_config& config) {
-  const auto read = [&config](const std::string& name, const detail::entry& opened) -> result<detail::table_ptr> {
-    if (opened.kind != code_kind::ltoir) return detail::read_symbols(name, opened);
-    const result<detail::listing_ptr> listing = detail::list_ltoir(detail::nvjitlink_lto, config, {}, name, opened);
-    return listing ? detail::table_ptr(*listing, &(*listing)->table) : nullptr;
-  };
-  return detail::describe_input(*detail::input_of(code), read);
-}
-
 JITWELD_END

@@ -9,6 +9,7 @@
 #include "jitweld/api/core/result.hpp"
 #include "jitweld/api/options.hpp"
 #include "jitweld/detail/options/table.hpp"
+#include "jitweld/utility/declarations.hpp"
 
 JITWELD_BEGIN
 
@@ -74,7 +75,6 @@ inline result<void> apply_nvjitlink_flag(const std::string& word, link_options& 
 
 }  // namespace detail
 
-// -kernels-used becomes link_options::kernels, which takes whole names and not parts of them.
 inline result<link_options> parse_link_options(const std::vector<std::string>& words) {
   link_options options;
   for (const std::string& word : words) {

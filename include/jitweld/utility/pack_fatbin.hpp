@@ -7,12 +7,11 @@
 
 #include "jitweld/api/linked_image.hpp"
 #include "jitweld/detail/cuda/search/nvfatbin.hpp"
+#include "jitweld/utility/declarations.hpp"
 
 JITWELD_BEGIN
 
-// The driver loads the result, and picks the image that suits its device. Hooks and lowered names are not in it.
-// It opens nvFatbin at the first call. Nothing is compressed, so that a driver of any age reads it.
-inline result<bytes> pack_fatbin(const std::vector<linked_image>& images, const toolchain& tools = {}) {
+inline result<bytes> pack_fatbin(const std::vector<linked_image>& images, const toolchain& tools) {
   if (images.empty()) return detail::fail(error_kind::bad_input, {"there is no image to pack. Give at least one."});
   const toolchain now = detail::current_tools(tools);
   const result<detail::nvfatbin_api> api = detail::nvfatbin_api::open(detail::find_nvfatbin(now));

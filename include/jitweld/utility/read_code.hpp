@@ -6,6 +6,7 @@
 
 #include "jitweld/api/kind_traits.hpp"
 #include "jitweld/detail/code/inputs/outline.hpp"
+#include "jitweld/utility/declarations.hpp"
 
 JITWELD_BEGIN
 
@@ -22,18 +23,4 @@ inline input detect_input(std::string name, bytes content) {
 }
 
 }  // namespace detail
-
-// Text is CUDA source if its name ends as a C++ file's does.
-template <class Code = linkable_code>
-Code detect_code(std::string name, bytes content) {
-  return detail::make_code<Code>(detail::detect_input(std::move(name), std::move(content)));
-}
-
-template <class Code = linkable_code>
-result<Code> read_code(const std::string& path) {
-  const result<bytes> content = detail::os::read_file(path);
-  if (!content) return content.error();
-  return detect_code<Code>(path, *content);
-}
-
 JITWELD_END

@@ -11,7 +11,9 @@
 
 #include "jitweld/detail/base/hash.hpp"
 #include "jitweld/detail/code/inputs/closure.hpp"
+#include "jitweld/detail/code/inputs/image_contents.hpp"
 #include "jitweld/detail/store/encoding.hpp"
+#include "jitweld/utility/declarations.hpp"
 
 JITWELD_BEGIN
 namespace detail {
@@ -173,7 +175,6 @@ inline input decode_input(decoder& in) {
 
 }  // namespace detail
 
-// Refuses an image with hooks, unless they all belong to runtime libraries; those are stored by name.
 inline result<bytes> serialize(const linked_image& image) {
   const detail::image_state& state = *detail::access::state(image);
   std::vector<std::string> hooked;
@@ -193,8 +194,7 @@ inline result<bytes> serialize(const linked_image& image) {
   return detail::seal(detail::image_magic, detail::stored_format::second, out.flag(state.plan.quick));
 }
 
-// `runtimes` holds the runtime libraries whose hooks the image uses.
-inline result<linked_image> deserialize_image(const bytes& stored, const code_library& runtimes = {}) {
+inline result<linked_image> deserialize_image(const bytes& stored, const code_library& runtimes) {
   result<detail::decoder> in = detail::unseal(stored, detail::image_magic, detail::stored_format::second, "image");
   if (!in) return in.error();
   detail::image_state state;
@@ -221,10 +221,10 @@ inline result<linked_image> deserialize_image(const bytes& stored, const code_li
     if (auto opened = libraries.open(*library); !opened) return opened.error();
   }
   state.hooks = libraries.hooks();
+  state.read_contents = detail::read_image_contents;
   return detail::access::make<linked_image>(std::move(state));
 }
 
-// Refuses a library with hooks, unless they all belong to runtime libraries; those are stored by name.
 inline result<bytes> serialize(const code_library& library) {
   if (auto flat = detail::closure().add(detail::access::state(library)); !flat) return flat.error();
   detail::library_writer writer;
@@ -232,7 +232,7 @@ inline result<bytes> serialize(const code_library& library) {
   return writer.sealed();
 }
 
-inline result<code_library> deserialize_library(const bytes& stored, const code_library& runtimes = {}) {
+inline result<code_library> deserialize_library(const bytes& stored, const code_library& runtimes) {
   using record = detail::library_writer::record;
   result<detail::decoder> in = detail::unseal(stored, detail::library_magic, detail::stored_format::second, "library");
   if (!in) return in.error();

@@ -4,12 +4,11 @@
 #include <vector>
 
 #include "jitweld/detail/cuda/search/toolkit_headers.hpp"
+#include "jitweld/utility/declarations.hpp"
 
 JITWELD_BEGIN
 
-// Searches for the driver, nvJitLink, NVRTC, ptxas and nvlink. It does not initialise the driver.
-// JITWELD_DRIVER_VERSION steers the search as it does that of the default linker.
-inline std::vector<tool_report> survey(const toolchain& tools = {}) {
+inline std::vector<tool_report> survey(const toolchain& tools) {
   const toolchain now = detail::current_tools(
       tools, detail::leading_version(detail::os::environment_variable("JITWELD_DRIVER_VERSION"), cuda));
   tool_report nvrtc = detail::find_nvrtc(now);

@@ -65,6 +65,8 @@ struct needs {
   std::string_view nvjitlink_option;
   // Set if the link is one PTX that might do without a linker, or LTO-IR that might be linked in groups.
   std::optional<codegen_mode> codegen = std::nullopt;
+  // Whatever their size, the units should be compiled one by one: their flags differ, or their cubins will be reused.
+  bool compiles_units_apart = false;
 };
 
 JITWELD_END

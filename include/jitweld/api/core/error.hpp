@@ -3,11 +3,13 @@
 
 #include <initializer_list>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "jitweld/api/core/retry_cause.hpp"
 #include "jitweld/detail/base/lazy.hpp"
 #include "jitweld/detail/base/text.hpp"
 
@@ -61,11 +63,26 @@ inline std::string to_string(const diagnostic& note) {
   return detail::cat({place, note.level == severity::error ? "error: " : "warning: ", note.message});
 }
 
+namespace detail {
+
+// What a failure tells the strategy of its link.
+struct retry_hint {
+  std::optional<retry_cause> cause = std::nullopt;  // unset: the inputs are at fault, as far as its maker knows
+  bool is_final = false;                            // a tool crashed or passed its deadline, and would do so again
+};
+
+}  // namespace detail
+
 class error {
  public:
   error(error_kind kind, std::string message, int vendor_status = 0, std::string log = {},
         std::vector<diagnostic> diagnostics = {})
       : state_(detail::share(state{kind, std::move(message), vendor_status, std::move(log), std::move(diagnostics)})) {}
+  error(detail::access /*key*/, const std::pair<const error&, detail::retry_hint>& hinted) {
+    state changed = *hinted.first.state_;
+    changed.hint = hinted.second;
+    state_ = detail::share(std::move(changed));
+  }
   // Moving copies it, so that a value which was moved from stays whole.
   error(const error&) = default;
   error& operator=(const error&) = default;
@@ -79,12 +96,15 @@ class error {
   const std::vector<diagnostic>& diagnostics() const { return state_->diagnostics; }
 
  private:
+  friend detail::access;
+
   struct state {
     error_kind kind;
     std::string message;
     int vendor_status;
     std::string log;
     std::vector<diagnostic> diagnostics;
+    detail::retry_hint hint = {};
   };
 
   std::shared_ptr<const state> state_;
@@ -98,9 +118,28 @@ inline diagnostic warning(std::string_view input, std::initializer_list<text_pie
   return {severity::warning, std::string(input), 0, cat(message)};
 }
 
+inline error with_hint(const error& failure, retry_hint hint) {
+  return access::make<error>(std::pair<const error&, retry_hint>(failure, hint));
+}
+
+inline std::optional<retry_cause> retry_cause_of(const error& failure) { return access::state(failure)->hint.cause; }
+
+// Whether no other way of linking can succeed.
+inline bool is_final(const error& failure) {
+  return failure.kind() == error_kind::cancelled || access::state(failure)->hint.is_final;
+}
+
+inline error as_final(const error& failure) { return with_hint(failure, {std::nullopt, true}); }
+
+// The failure with this cause, unless it is final or has a nearer cause already.
+inline error blame(retry_cause cause, const error& failure) {
+  return is_final(failure) || retry_cause_of(failure) ? failure : with_hint(failure, {cause});
+}
+
 // The same failure in other words.
 inline error reworded(const error& failure, error_kind kind, std::initializer_list<text_piece> message) {
-  return {kind, cat(message), failure.vendor_status(), failure.log(), failure.diagnostics()};
+  return with_hint({kind, cat(message), failure.vendor_status(), failure.log(), failure.diagnostics()},
+                   access::state(failure)->hint);
 }
 
 }  // namespace detail

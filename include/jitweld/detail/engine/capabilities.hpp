@@ -12,23 +12,23 @@ JITWELD_BEGIN
 namespace detail {
 
 struct surveyed_machine {
-  machine found;
+  machine host;
   environment env;
 };
 
 inline result<surveyed_machine> survey_machine(const erased_linker& linker) {
-  const result<machine> found = machine::probe(linker);
-  if (!found) return found.error();
+  const result<machine> host = machine::probe(linker);
+  if (!host) return host.error();
   const result<environment> env =
-      linker.has_shipped_probe ? linker.probe([&found] { return found->installed(); }) : found->settings;
+      linker.probe_takes_partial_view ? linker.probe([&host] { return host->installed(); }) : host->settings;
   if (!env) return env.error();
-  return surveyed_machine{*found, *env};
+  return surveyed_machine{*host, *env};
 }
 
 inline result<bool> needs_mvc(const erased_linker& linker) {
-  const result<surveyed_machine> now = survey_machine(linker);
-  if (!now) return now.error();
-  const environment& env = now->env;
+  const result<surveyed_machine> surveyed = survey_machine(linker);
+  if (!surveyed) return surveyed.error();
+  const environment& env = surveyed->env;
   if (env.mvc != mvc_mode::automatic) return env.mvc == mvc_mode::on;
   return env.driver && std::max({env.nvjitlink, env.ptxas, env.nvlink, env.ptxcompiler}) > env.driver;
 }
@@ -39,48 +39,49 @@ struct willing_backend {
 };
 
 // The backends that would take one PTX for this target, given a context; or why there is none.
-inline result<std::vector<willing_backend>> backends_for_ptx(const erased_linker& linker, const surveyed_machine& now,
+inline result<std::vector<willing_backend>> backends_for_ptx(const erased_linker& linker,
+                                                             const surveyed_machine& surveyed,
                                                              std::optional<arch> target) {
-  environment env = now.env;
+  environment env = surveyed.env;
   env.has_context = true;
-  needs link;
-  link.kinds = {code_kind::ptx};
-  link.target = target;
-  link.ptx_bytes = linker.is_fixed ? SIZE_MAX : 0;
+  needs demands;
+  demands.kinds = {code_kind::ptx};
+  demands.target = target;
+  demands.ptx_bytes = linker.is_fixed ? SIZE_MAX : 0;
   std::vector<willing_backend> willing;
   std::vector<verdict> answers;
   for (const auto& backend : linker.backends) {
-    if (!now.found.is_selected(*backend)) continue;
-    answers.push_back(backend->serve(env, link));
+    if (!surveyed.host.is_selected(*backend)) continue;
+    answers.push_back(backend->serve(env, demands));
     if (answers.back()) willing.push_back({backend.get(), answers.back()});
   }
   if (!willing.empty()) return willing;
   const verdict worst = decide(answers.size(), [&answers](std::size_t i) { return answers[i]; }).answer;
-  return refusal_error(worst, env, link, {}, missing_text(now.found.tools, worst.who));
+  return refusal_error(worst, env, demands, {}, missing_text(surveyed.host.tools, worst.who));
 }
 
 inline result<ptx_isa> max_ptx_isa(const erased_linker& linker) {
-  const result<surveyed_machine> now = survey_machine(linker);
-  if (!now) return now.error();
-  const result<std::vector<willing_backend>> willing = backends_for_ptx(linker, *now, std::nullopt);
+  const result<surveyed_machine> surveyed = survey_machine(linker);
+  if (!surveyed) return surveyed.error();
+  const result<std::vector<willing_backend>> willing = backends_for_ptx(linker, *surveyed, std::nullopt);
   if (!willing) return willing.error();
   ptx_isa newest{};
-  for (const willing_backend& one : *willing) {
-    const std::optional<ptx_isa> limit = now->found.ptx_limit(*one.backend, one.answer, sm(120));
-    newest = std::max(newest, limit.value_or(newest_isa_of(one.answer.version)));
+  for (const willing_backend& route : *willing) {
+    const std::optional<ptx_isa> limit = surveyed->host.ptx_limit(*route.backend, route.answer, sm(120));
+    newest = std::max(newest, limit.value_or(newest_isa_of(route.answer.version)));
   }
   return newest;
 }
 
 inline result<std::vector<arch>> supported_targets(const erased_linker& linker) {
-  const result<surveyed_machine> now = survey_machine(linker);
-  if (!now) return now.error();
-  if (auto any = backends_for_ptx(linker, *now, std::nullopt); !any) return any.error();
+  const result<surveyed_machine> surveyed = survey_machine(linker);
+  if (!surveyed) return surveyed.error();
+  if (auto any = backends_for_ptx(linker, *surveyed, std::nullopt); !any) return any.error();
   std::vector<arch> targets;
   for (const arch_row& row : architectures) {
     for (const arch_suffix suffix : {arch_suffix::none, arch_suffix::a, arch_suffix::f}) {
       const arch target = sm(row.number, suffix);
-      if (releases_for(target).first != never && backends_for_ptx(linker, *now, target)) targets.push_back(target);
+      if (releases_for(target).first != never && backends_for_ptx(linker, *surveyed, target)) targets.push_back(target);
     }
   }
   return targets;

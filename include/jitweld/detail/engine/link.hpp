@@ -1,95 +1,49 @@
-// One link, as a line of stages. Each is a function in the file of its name, and reads only what earlier ones made.
+// One link: attempts under plainer and plainer strategies, until one succeeds or none is left.
 #pragma once
 
+#include <optional>
 #include <utility>
-#include <variant>
-#include <vector>
 
-#include "jitweld/detail/passes/final_link.hpp"
-#include "jitweld/detail/passes/link_key.hpp"
-#include "jitweld/detail/passes/make_image.hpp"
-#include "jitweld/detail/passes/select_route.hpp"
-#include "jitweld/detail/passes/verify.hpp"
+#include "jitweld/detail/engine/first_strategy.hpp"
+#include "jitweld/detail/engine/next_strategy.hpp"
+#include "jitweld/detail/passes/validate.hpp"
 
 JITWELD_BEGIN
 namespace detail {
 
-using library_test = function_ref<bool(const external_names&)>;
+// Gives the attempt a plan of its own, and new tools if the last one lost its own.
+inline result<void> prepare_attempt(link_context& context, const link_strategy& strategy) {
+  context.plan = {};
+  context.plan.target = context.target;
+  for (const failed_attempt& earlier : strategy.history) context.plan.retries.push_back(earlier.cause);
+  if (is_cancelled(context.options.cancel)) return cancelled_error();
+  if (strategy.history.empty() || strategy.history.back().cause != retry_cause::tool_replaced) return {};
 
-// An error is one of verify. A failure of the backend is an outcome.
-inline result<link_outcome> link_and_verify(const link_context& context, const route& chosen, program& linked) {
-  const std::variant<link_output, link_failure> output = final_link(context, chosen, linked);
-  if (const auto* failure = std::get_if<link_failure>(&output))
-    return link_outcome{{}, {failure->undefined, {}}, failure->cause};
-  result<verified_link> made = verify(chosen, linked, *std::get_if<link_output>(&output));
-  if (!made) return made.error();
-  append(made->left_to_driver, linked.unused_imports);
-  return link_outcome{std::move(made->product), {{}, std::move(made->left_to_driver)}};
+  result<machine> host = machine::probe(context.linker, context.options);
+  if (!host) return host.error();
+  context.host = std::move(*host);
+  context.config.toolchain = context.host.tools;
+  return {};
 }
 
-// The stages behind the cache. run_lto, split_ptx and compile_pieces run within final_link, where they are needed.
-inline result<link_outcome> run_stages(const link_context& context, const route& chosen, library_test needs_library) {
-  end_stage(context.config.record, link_step::look_up);
-  result<program> linked = resolve_symbols(context, chosen);
-  if (!linked) return linked.error();
-  if (linked->undefined || needs_library(linked->external))
-    return link_outcome{{}, linked->external, linked->undefined};
-  if (context.is_dry_run) return link_outcome{link_product{{}, {}, {}, {}, {}, {}, linked->notes(chosen)}, {}};
-
-  result<link_outcome> outcome = link_and_verify(context, chosen, *linked);
-  const bool took_shortcut =
-      !outcome && (!linked->lto.groups.empty() || !chosen.backend->describe(linked->job).empty());
-  if (!took_shortcut || outcome.error().kind() != error_kind::link_failed) return outcome;
-  remark(context.config.record, remark_kind::fallback,
-         {"it was linked the plain way after all, as ", outcome.error().message()});
-  linked->give_up_shortcuts();
-  return link_and_verify(context, chosen, *linked);
+// The last failure, without its cause. But LTO-IR that is too new says more than the failure of the code beside it.
+inline error reported_failure(const link_strategy& strategy, const error& last) {
+  const error* too_new = strategy.failure_by(retry_cause::ltoir_too_new);
+  return with_hint(too_new != nullptr && !is_final(last) ? *too_new : last, {});
 }
 
-// A failure is kept only as the names that lead to a runtime library. If none has them now, only a new run gives the
-// error.
-inline result<link_outcome> cached_outcome(link_context& context, const link_request& request, const route& chosen) {
-  const auto needs_library = [&](const external_names& names) {
-    const result<std::vector<library_ptr>> libraries = libraries_for(context, request, chosen, names);
-    return !libraries || !libraries->empty();
-  };
-  const auto is_useful = [&](const link_outcome& outcome) {
-    return outcome.product || needs_library(outcome.external);
-  };
-  const auto is_reusable = [&](const link_outcome& outcome) {
-    return context.config.record->may_cache && is_useful(outcome);
-  };
-  bool has_run = false;
-  const auto run = [&] {
-    has_run = true;
-    return run_stages(context, chosen, needs_library);
-  };
-  cached_step step{context.config, key_of(context, chosen), request.options.cancel, request.options.name};
-  step.why_missed = why_missed(context, chosen, step.key);
-  if (context.is_dry_run) step.subject.reset();
-  result<link_outcome> outcome = cached<link_outcome>(step, run, is_reusable);
-  if (!has_run && outcome && !is_useful(*outcome)) return run();
-  if (!has_run) end_stage(context.config.record, link_step::look_up);
-  return outcome;
-}
-
-// A runtime library can change the route, so pulling one in repeats the loop. That reads, compiles and parses nothing
-// again.
-inline result<linked_image> link(link_context& context, link_request request) {
+inline result<linked_image> link(link_context& context, ptx_lowering lowering = ptx_lowering::off) {
+  link_strategy strategy = first_strategy(context, lowering);
   for (;;) {
-    const result<unit_set> units = read_inputs(context, request, prefers_ltoir(context, request));
-    if (!units) return units.error();
-    const result<route> chosen = select_route(context, request, *units);
-    if (!chosen) return chosen.error();
-    result<link_outcome> outcome = cached_outcome(context, request, *chosen);
-    if (!outcome) return outcome.error();
-    const result<std::vector<library_ptr>> libraries = libraries_for(context, request, *chosen, outcome->external);
-    if (!libraries) return libraries.error();
-    if (libraries->empty()) return make_image(context, request, *units, *chosen, std::move(*outcome));
-    if (auto added = pull_in(request, *libraries); !added) return added.error();
+    if (auto ready = prepare_attempt(context, strategy); !ready) return ready.error();
+    attempt_result ended = attempt(context, strategy);
+    if (ended.image) return std::move(ended.image);
+
+    std::optional<link_strategy> next = next_strategy(strategy, ended);
+    if (!next) return reported_failure(strategy, ended.image.error());
+    strategy = std::move(*next);
   }
 }
 
 }  // namespace detail
-
 JITWELD_END

@@ -15,7 +15,7 @@
 JITWELD_BEGIN
 namespace detail {
 
-// Where an option acts. All but the last three change the output, and so are part of a link's key.
+// Where an option acts. The first four make up the key of a link.
 enum phase_set : unsigned {
   nowhere = 0,
   in_front_end = 1,  // NVRTC
@@ -25,6 +25,8 @@ enum phase_set : unsigned {
   chooses_lto = 16,
   of_sources = 32,  // a compiled source has a key of its own
   in_engine = 64,
+  before_ptx = 128,    // under LTO it shapes the PTX, so each group of kernels is optimised with it
+  only_for_lto = 256,  // it draws a warning in any other link
 };
 
 constexpr phase_set operator|(phase_set x, phase_set y) { return phase_set{static_cast<unsigned>(x) | y}; }
@@ -86,6 +88,7 @@ struct option_field {
   option_values (*get)(const link_options&);       // nothing if it has its default
   bool (*set)(link_options&, const std::string&);  // false for a wrong value; a list gains an item
   bool has_both_flags;                             // --NAME and --no-NAME
+  bool is_list;
 };
 
 inline const link_options& default_options() {
@@ -100,7 +103,8 @@ inline constexpr option_field field_at{
       return (options.*....*Path) == (default_options().*....*Path) ? option_values() : values_of((options.*....*Path));
     },
     [](link_options& options, const std::string& text) { return set_from(text, (options.*....*Path)); },
-    std::is_same_v<decltype((std::declval<link_options&>().*....*Path)), std::optional<bool>&>};
+    std::is_same_v<decltype((std::declval<link_options&>().*....*Path)), std::optional<bool>&>,
+    std::is_same_v<decltype((std::declval<link_options&>().*....*Path)), option_values&>};
 
 struct option_row {
   std::string_view name;
@@ -131,32 +135,35 @@ inline constexpr option_row option_table[] = {
     {"variables", field_at<&link_options::variables>, in_linker, "--variable", "NAME",
      "a variable that the host uses, so that the rest may go; may be repeated", " variables-used ",
      &needs::linker_option},
-    {"max_registers", field_at<&link_options::max_registers>, in_assembler, "--max-registers", "N",
+    {"max_registers", field_at<&link_options::max_registers>, in_assembler | before_ptx, "--max-registers", "N",
      "the register limit; 0 for none", " maxrregcount "},
-    {"optimize", field_at<&link_options::optimize>, in_assembler, "--no-optimize", "", "compile at -O0"},
-    {"debug", field_at<&link_options::debug>, in_front_end | in_assembler, "--debug", "",
+    {"optimize", field_at<&link_options::optimize>, in_assembler | before_ptx, "--no-optimize", "", "compile at -O0"},
+    {"debug", field_at<&link_options::debug>, in_front_end | in_assembler | before_ptx, "--debug", "",
      "full debug information", " g debug device-debug "},
-    {"line_info", field_at<&link_options::line_info>, in_front_end | in_assembler, "--lineinfo", "",
+    {"line_info", field_at<&link_options::line_info>, in_front_end | in_assembler | before_ptx, "--lineinfo", "",
      "line information", " lineinfo generate-line-info "},
     {"lower_ptx", field_at<&link_options::lower_ptx>, in_linker, "--lower-ptx", "",
      "lower a PTX version that is too new for the tool"},
-    {"lto", field_at<&link_options::lto>, chooses_lto, "--lto", "",
+    {"lto", field_at<&link_options::lto>, chooses_lto | only_for_lto, "--lto", "",
      "compile CUDA source to LTO-IR", " lto dlto link-time-opt "},
     {"lto_only", field_at<&link_options::lto_only>, chooses_lto, "--lto-only", "",
      "leave out the inputs that have no LTO-IR"},
-    {"quick", field_at<&link_options::quick>, in_engine, "--quick", "",
+    {"quick", field_at<&link_options::quick>, in_engine | only_for_lto, "--quick", "",
      "compile each LTO-IR input alone, to a cached cubin: a sooner link, and slower kernels"},
-    {"split_compile_extended", field_at<&link_options::split_compile_extended>, in_linker,
+    {"split_compile_extended", field_at<&link_options::split_compile_extended>, in_linker | only_for_lto,
      "--split-compile-extended", "N", "threads for all of LTO; changes the machine code, and can crash", "",
      &needs::nvjitlink_option},
-    {"split_compile", field_at<&link_options::split_compile>, in_linker, "--split-compile", "N",
+    {"split_compile", field_at<&link_options::split_compile>, in_linker | only_for_lto, "--split-compile", "N",
      "threads for the LTO optimiser; changes the machine code", "", &needs::nvjitlink_option},
-    {"ftz", field_at<&link_options::ftz>, in_front_end | in_optimiser, "--ftz", "", "flush denormals to zero"},
-    {"fma", field_at<&link_options::fma>, in_front_end | in_optimiser, "--fma", "", "fuse multiplies and adds"},
-    {"precise_division", field_at<&link_options::precise_division>, in_front_end | in_optimiser,
+    {"ftz", field_at<&link_options::ftz>, in_front_end | in_optimiser | before_ptx,
+     "--ftz", "", "flush denormals to zero"},
+    {"fma", field_at<&link_options::fma>, in_front_end | in_optimiser | before_ptx,
+     "--fma", "", "fuse multiplies and adds"},
+    {"precise_division", field_at<&link_options::precise_division>, in_front_end | in_optimiser | before_ptx,
      "--precise-division", "", "IEEE division"},
     // nvJitLink takes this one for LTO-IR, but the choice was made when the IR was compiled.
-    {"precise_sqrt", field_at<&link_options::precise_sqrt>, in_front_end, "--precise-sqrt", "", "IEEE square root"},
+    {"precise_sqrt", field_at<&link_options::precise_sqrt>, in_front_end | before_ptx,
+     "--precise-sqrt", "", "IEEE square root"},
     {"source.include_dirs", field_at<&link_options::source, &source_options::include_dirs>, of_sources, "-I", "DIR",
      "an include folder for CUDA source"},
     {"source.defines", field_at<&link_options::source, &source_options::defines>, of_sources, "-D", "NAME[=VALUE]",
@@ -181,7 +188,7 @@ inline constexpr option_row option_table[] = {
     {"time", field_at<&link_options::time>, in_linker, "--time", "", "print nvJitLink's timings", "",
      &needs::nvjitlink_option},
     {"use_cache", field_at<&link_options::use_cache>, in_engine, "--no-cache", "", "use no cache"},
-    {"isolate", field_at<&link_options::isolate>, in_engine, "--isolate", "",
+    {"isolate", field_at<&link_options::isolate>, in_engine | before_ptx, "--isolate", "",
      "call NVRTC and nvJitLink in a worker process, so that their crash is an error"},
 };
 // clang-format on
@@ -195,6 +202,14 @@ inline std::vector<std::string> options_acting(const link_options& options, phas
   return names;
 }
 
+// Adds the options of these phases to `to`. A list gains the items, and a value that is set there already stays.
+inline void add_options(link_options& to, const link_options& from, phase_set phases) {
+  for (const option_row& row : option_table) {
+    if (!row.acts(phases) || (row.is_set(to) && !row.field.is_list)) continue;
+    for (const std::string& value : row.field.get(from)) row.field.set(to, value);
+  }
+}
+
 // The words of a command line that gives the options of these phases.
 inline std::vector<std::string> flags_of(const link_options& options, phase_set phases) {
   std::vector<std::string> words;
@@ -206,6 +221,17 @@ inline std::vector<std::string> flags_of(const link_options& options, phase_set 
     }
   }
   return words;
+}
+
+inline std::vector<std::string> flags_of(const source_options& source) {
+  link_options options;
+  options.source = source;
+  return flags_of(options, of_sources);
+}
+
+// Whether CUDA source is to become LTO-IR, even if no other input is.
+inline bool asks_for_lto(const link_options& options) {
+  return options.lto || options.lto_only || options.output == output_kind::ptx;
 }
 
 }  // namespace detail

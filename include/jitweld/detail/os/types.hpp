@@ -8,8 +8,7 @@
 #include <optional>
 #include <string>
 #include <vector>
-
-#include "jitweld/api/event.hpp"
+#include "jitweld/api/core/cancellation.hpp"
 
 JITWELD_BEGIN
 namespace detail::os {

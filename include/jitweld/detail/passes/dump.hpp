@@ -99,10 +99,9 @@ class link_dump {
     }
     if (!headers.empty()) append(words, {"-I", "headers"});
     for (const std::string& folder : source.include_dirs) add_include_dir(folder, words);
-    link_options others;
-    others.source = source;
-    others.source.include_dirs.clear();
-    append(words, flags_of(others, of_sources));
+    source_options others = source;
+    others.include_dirs.clear();
+    append(words, flags_of(others));
   }
 
   std::string folder_;  // empty: no dump

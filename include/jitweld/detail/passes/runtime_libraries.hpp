@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,122 +17,116 @@
 JITWELD_BEGIN
 namespace detail {
 
-// Stands for the names that a failed link needed, when its log does not tell them.
-inline constexpr const char* any_name = "*";
-
-// The names that the inputs of a link do not define.
-struct external_names {
-  std::vector<std::string> undefined;
-  std::vector<std::string> left_to_driver;  // such as malloc, which a runtime library may replace
-};
-
-struct library_exports {
-  std::vector<std::shared_ptr<const export_list>> units;
-  bool is_known = true;
-
-  bool has(const std::string& name) const {
-    return any_of(units, [&name](const auto& unit) {
-      return std::binary_search(unit->symbols.begin(), unit->symbols.end(), name);
-    });
-  }
-};
+using library_list = std::vector<library_ptr>;
 
 inline std::vector<listed_input> members_of(const library_ptr& library) {
   closure content;
   return content.open(library) ? content.inputs() : std::vector<listed_input>();
 }
 
-// Those of a library with a fault count as unknown, so that the fault shows only if the library is needed.
-inline library_exports exports_of(link_context& context, const link_request& request, const library_ptr& library,
-                                  bool prefers_ltoir) {
-  if (library->is_function) return {{share(export_list{{library->runtime_name}, {}, true})}};
-  const result<unit_set> read =
-      read_units(context, request, members_of(library), input_origin::runtime_library, prefers_ltoir);
-  if (!read) return {{}, false};
-  library_exports all;
-  entry_opener opener;
-  for (const input_unit& unit : read->units) {
-    const result<entry> code =
-        select_entry(unit, request.target, {{code_kind::ptx, code_kind::cubin}, never, {}}, opener);
-    const auto list = code ? exports_of(context, request, unit.name, *code) : code.error();
-    if (!list || !(*list)->is_known) return {{}, false};
-    all.units.push_back(*list);
+// Answers for one attempt, whose values it views. To learn what a library defines, it compiles the library's sources.
+class library_finder {
+ public:
+  library_finder(link_context& context, const link_strategy& strategy, const closure& inputs, const link_route& route)
+      : context_(context), strategy_(strategy), inputs_(inputs), route_(route) {}
+
+  // The libraries to pull in for these names; none if no library can help.
+  result<library_list> needed_for(const external_names& names) {
+    if (route_.is_pass_through) return library_list();
+    const bool has_device_runtime = is_listed(inputs_.opened(), device_runtime_name);
+    for (const listed_input& given : inputs_.inputs()) {
+      if (!has_device_runtime && is_listed(given.code->needed_libraries, device_runtime_name))
+        return device_runtime_for(given.name);
+    }
+
+    const offers offered = offers_for(names);
+    if (!offered.defining.empty()) return offered.defining;
+    if (names.undefined.empty()) {
+      for (const library_ptr& library : offered.unreadable) {
+        remark(
+            context_.config.record, remark_kind::warning,
+            {"the runtime library '", library->runtime_name, "' cannot be read, so it is not known whether it defines ",
+             join(names.left_to_driver), ". Mark an input as needing it, to see why"});
+      }
+      return library_list();
+    }
+    if (has_device_runtime) return offered.unreadable;
+
+    const auto runtime_call = std::find_if(names.undefined.begin(), names.undefined.end(), is_device_runtime_symbol);
+    if (runtime_call != names.undefined.end()) {
+      result<library_list> runtime = device_runtime_for(quoted_symbol(*runtime_call));
+      if (!runtime && !offered.unreadable.empty()) return offered.unreadable;
+      return runtime;
+    }
+    // The linker did not say what it lacks, so libcudadevrt is worth a try, if it is installed.
+    const bool takes_archives = context_.linker.kinds.has(code_kind::archive);
+    if (takes_archives && offered.unreadable.empty() && is_listed(names.undefined, any_name)) {
+      if (result<library_list> runtime = device_runtime_for(""); runtime) return runtime;
+    }
+    return offered.unreadable;
   }
-  return all;
-}
 
-// "f" of "_ZN2ns1fIiEEvT_", which is "void ns::f<int>(int)".
-inline std::string identifier_of(const std::string& symbol) {
-  const std::string plain = os::demangle(symbol);
-  const std::string_view name = plain.empty() ? symbol : std::string_view(plain).substr(0, plain.find_first_of("<("));
-  return std::string(name.substr(name.find_last_of(": ") + 1));
-}
+ private:
+  using unit_exports = std::vector<std::shared_ptr<const export_list>>;
 
-// Whether CUDA source should become LTO-IR. It is compiled once, before its undefined names are known, so a runtime
-// library of LTO-IR counts if a source's text names one of its symbols.
-inline bool prefers_ltoir(link_context& context, const link_request& request) {
-  const std::vector<listed_input>& inputs = request.inputs.inputs();
-  if (asks_for_lto(request.options) || holds_ltoir(context, inputs, request.target)) return true;
-  const auto is_uncompiled = [&context](const listed_input& one) {
-    return is_source(one) && context.compiled_sources.count(one.code.get()) == 0;
+  struct offers {
+    library_list defining;    // each is the first to define one of the names
+    library_list unreadable;  // these may define any
   };
-  if (!any_of(inputs, is_uncompiled)) return false;
-  const auto is_named = [&inputs](const std::string& symbol) {
-    const std::string word = identifier_of(symbol);
-    return any_of(inputs, [&word](const listed_input& one) {
-      return is_source(one) && has_word(one.code->content.view(), word);
-    });
-  };
-  return any_of(request.inputs.unopened(), [&](const library_ptr& library) {
-    return holds_ltoir(context, members_of(library), request.target) &&
-           any_of(exports_of(context, request, library, true).units,
-                  [&](const auto& unit) { return any_of(unit->symbols, is_named); });
-  });
-}
 
-// The libraries to pull in for these names; none if nothing can help.
-inline result<std::vector<library_ptr>> libraries_for(link_context& context, const link_request& request,
-                                                      const route& chosen, const external_names& names) {
-  using libraries = std::vector<library_ptr>;
-  if (chosen.is_pass_through) return libraries();
-  const auto device_runtime_for = [&](std::string_view need) -> result<libraries> {
-    const result<library_ptr> library = find_device_runtime(context.config.toolchain, chosen.answer.version, need);
-    return library ? result<libraries>({*library}) : library.error();
-  };
-  const bool has_device_runtime = is_listed(request.inputs.opened(), device_runtime_name);
-  for (const listed_input& one : request.inputs.inputs()) {
-    if (!has_device_runtime && is_listed(one.code->needed_libraries, device_runtime_name))
-      return device_runtime_for(one.name);
+  offers offers_for(const external_names& names) {
+    std::vector<std::string> missing = names.undefined;
+    append(missing, names.left_to_driver);
+    offers offered;
+    if (missing.empty()) return offered;
+
+    for (const library_ptr& library : inputs_.unopened()) {
+      const std::optional<unit_exports> exports = exports_of_library(library);
+      if (!exports || is_listed(missing, any_name)) offered.unreadable.push_back(library);
+      if (!exports) continue;
+      const auto is_defined = [&exports](const std::string& name) {
+        return any_of(*exports, [&name](const std::shared_ptr<const export_list>& unit) {
+          return std::binary_search(unit->symbols.begin(), unit->symbols.end(), name);
+        });
+      };
+      const auto first_defined = std::remove_if(missing.begin(), missing.end(), is_defined);
+      if (first_defined != missing.end()) offered.defining.push_back(library);
+      missing.erase(first_defined, missing.end());
+    }
+    return offered;
   }
 
-  std::vector<std::string> left = names.undefined;
-  append(left, names.left_to_driver);
-  libraries defining;  // each is the first to define one of the names
-  libraries unknown;   // these may define any
-  for (const library_ptr& library : left.empty() ? libraries() : request.inputs.unopened()) {
-    const library_exports offered = exports_of(context, request, library, chosen.uses_lto());
-    if (!offered.is_known || is_listed(left, any_name)) unknown.push_back(library);
-    const auto defined =
-        std::remove_if(left.begin(), left.end(), [&offered](const std::string& name) { return offered.has(name); });
-    if (defined != left.end()) defining.push_back(library);
-    left.erase(defined, left.end());
-  }
-  if (!defining.empty() || names.undefined.empty()) return defining;
+  // Unset for a library with a fault, so that the fault shows only if the library is needed.
+  std::optional<unit_exports> exports_of_library(const library_ptr& library) {
+    if (library->is_function) return unit_exports{share(export_list{{library->runtime_name}, {}, true})};
+    const result<unit_set> members =
+        read_units(context_, strategy_, members_of(library), input_origin::runtime_library);
+    if (!members) return std::nullopt;
 
-  const auto launcher = std::find_if(names.undefined.begin(), names.undefined.end(), is_device_runtime_symbol);
-  const bool launches = launcher != names.undefined.end();
-  if (has_device_runtime || !(launches || (unknown.empty() && is_listed(left, any_name)))) return unknown;
-  result<libraries> runtime = device_runtime_for(launches ? quoted_symbol(*launcher) : "");
-  return runtime || (launches && unknown.empty()) ? runtime : unknown;
-}
-
-inline result<void> pull_in(link_request& request, const std::vector<library_ptr>& libraries) {
-  for (const library_ptr& library : libraries) {
-    if (auto opened = request.inputs.open(library); !opened) return opened;
+    unit_exports all;
+    entry_opener opener;
+    const entry_limits cheap_to_read{{code_kind::ptx, code_kind::cubin}, never, {}};
+    for (const input_unit& unit : members->units) {
+      const result<entry> code = select_entry(unit, context_.target, cheap_to_read, opener);
+      if (!code) return std::nullopt;
+      const result<std::shared_ptr<const export_list>> exports = exports_of(context_, unit.name, *code);
+      if (!exports || !(*exports)->is_known) return std::nullopt;
+      all.push_back(*exports);
+    }
+    return all;
   }
-  return request.inputs.open_marked();
-}
+
+  result<library_list> device_runtime_for(std::string_view user) const {
+    const result<library_ptr> library = find_device_runtime(context_.config.toolchain, route_.answer.version, user);
+    if (!library) return library.error();
+    return library_list{*library};
+  }
+
+  link_context& context_;
+  const link_strategy& strategy_;
+  const closure& inputs_;
+  const link_route& route_;
+};
 
 }  // namespace detail
-
 JITWELD_END

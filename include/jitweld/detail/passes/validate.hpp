@@ -1,108 +1,63 @@
-// The first stage: from the caller's inputs and options to a request. Options that cannot be honoured are refused.
+// The first pass, which runs once: it probes the machine, checks the options and settles the target.
 #pragma once
 
-#include <string>
-#include <string_view>
+#include <memory>
 #include <utility>
-#include <vector>
 
-#include "jitweld/api/core/environment.hpp"
-#include "jitweld/api/core/result.hpp"
-#include "jitweld/api/options.hpp"
-#include "jitweld/detail/options/table.hpp"
+#include "jitweld/detail/code/inputs/best_target.hpp"
+#include "jitweld/detail/cuda/search/devices.hpp"
+#include "jitweld/detail/options/check.hpp"
 #include "jitweld/detail/passes/context.hpp"
-#include "jitweld/utility/best_target.hpp"
-#include "jitweld/utility/devices.hpp"
 
 JITWELD_BEGIN
 namespace detail {
 
-inline result<void> check_words(std::string_view option, const std::vector<std::string>& words) {
-  for (const std::string& word : words) {
-    if (word.empty()) return fail(error_kind::bad_option, {"the option ", option, " holds an empty word. Remove it."});
-    if (word.find('\0') == npos) continue;
-    return fail(error_kind::bad_option, {"the option ", option, " holds '", word.c_str(),
-                                         "', which goes on past a NUL. Give each word on its own."});
-  }
-  return {};
+// The config that the threads of one link get, but for its toolchain.
+inline linker_config config_for_link(const erased_linker& linker, const link_options& options) {
+  linker_config config = linker.config;
+  config.record = std::make_shared<link_record>(linker.config, options.name);
+  config.events = [record = config.record](const event& news) { record->events.send(news); };
+  if (!options.use_cache || options.time) config.cache = cache::none();
+  return config;
 }
 
-// Flags that jitweld must know about, to plan, check and cache a link, have typed options.
-inline result<void> check_raw_flag(std::string_view list, std::string_view flag) {
-  if (!starts_with(flag, "-")) return {};
-  const std::string word = cat({" ", before(flag.substr(starts_with(flag, "--") ? 2 : 1), "="), " "});
-  for (const option_row& row : option_table) {
-    if (!contains(row.raw_flags, word)) continue;
-    return fail(error_kind::bad_option, {list, " holds ", flag, ". Use the option ", row.name, " instead."});
-  }
-  if (contains(" r relocatable relocatable-link c compile-only ewp extensible-whole-program o output-file ", word)) {
-    return fail(error_kind::bad_option, {list, " holds ", flag,
-                                         ", which changes the output. Remove it: jitweld makes "
-                                         "finished code only, since nvJitLink's -r gives wrong code."});
-  }
-  return {};
+// The device that the calling thread means, with the suffix that the inputs need.
+inline result<arch> default_target(const toolchain& tools, const code_library& inputs) {
+  const result<arch> device = default_device(tools);
+  if (!device) return device.error();
+  return best_target_for(*device, inputs);
 }
 
-inline result<void> check_raw_flags(std::string_view list, const std::vector<std::string>& flags) {
-  if (auto good = check_words(list, flags); !good) return good;
-  for (const std::string& flag : flags) {
-    if (auto good = check_raw_flag(list, flag); !good) return good;
-  }
-  return {};
-}
+// For compile(), which has no inputs to link, `inputs` and `listed` are empty.
+inline result<link_context> make_context(const erased_linker& linker, const code_library& inputs, closure listed,
+                                         const link_options& given) {
+  linker_config config = config_for_link(linker, given);
+  result<machine> host = machine::probe(linker, given);
+  if (!host) return host.error();
+  config.toolchain = host->tools;
 
-inline result<link_options> checked_options(const link_options& given) {
-  link_options options = given;
-  options.linker_flags.clear();
-  // Under a staged backend the linker compiles no PTX, so these must go to the compiler.
-  for (const std::string& flag : given.linker_flags) {
-    const bool for_ptxas = starts_with(flag, "-Xptxas=");
-    (for_ptxas ? options.ptxas_flags : options.linker_flags).emplace_back(for_ptxas ? after(flag, "=") : flag);
-  }
-  if (auto good = check_raw_flags("ptxas_flags", options.ptxas_flags); !good) return good.error();
-  if (auto good = check_raw_flags("linker_flags", options.linker_flags); !good) return good.error();
-  if (auto good = check_words("kernels", options.kernels); !good) return good.error();
-  if (auto good = check_words("variables", options.variables); !good) return good.error();
-  if (options.max_registers > 255) {
-    return fail(error_kind::bad_option,
-                {"max_registers is ", options.max_registers, ". Give at most 255, or 0 for no limit."});
-  }
-  if (options.target && !parse_arch(to_string(*options.target))) {
-    return fail(error_kind::unsupported_arch, {*options.target, " is not an architecture. Name one such as sm_90."});
-  }
-  if (options.time) options.use_cache = false;
-  return options;
-}
-
-// `inputs` is only looked at for the target, if none is named.
-inline result<link_request> validate_options(const link_context& context, const code_library& inputs,
-                                             const link_options& given) {
   result<link_options> options = checked_options(given);
   if (!options) return options.error();
-  if (!options->target) {
-    const result<arch> device = default_device(context.config.toolchain);
-    const result<arch> best = device ? best_target(*device, inputs) : device;
-    if (!best) return best.error();
-    options->target = *best;
-  }
-  return link_request{*options, *options->target, {}};
+  const result<arch> target = options->target ? *options->target : default_target(host->tools, inputs);
+  if (!target) return target.error();
+  options->target = *target;
+  return link_context{linker, std::move(*host), std::move(config), std::move(*options), *target, std::move(listed)};
 }
 
-inline result<link_request> validate(const link_context& context, const code_library& inputs,
-                                     const link_options& given) {
-  closure all;
-  if (auto added = all.add(access::state(inputs)); !added) return added.error();
-  if (all.inputs().empty())
+inline result<link_context> validate(const erased_linker& linker, const code_library& inputs,
+                                     const link_options& options) {
+  closure listed;
+  if (auto added = listed.add(access::state(inputs)); !added) return added.error();
+  if (listed.inputs().empty()) {
     return fail(error_kind::bad_input,
                 {"there is nothing to link. Give at least one input besides runtime libraries."});
-  result<link_request> request = validate_options(context, inputs, given);
-  if (!request) return request;
-  if (auto opened = all.open_marked(); !opened) return opened.error();
-  request->inputs = std::move(all);
-  end_stage(context.config.record, link_step::validate);
-  return request;
+  }
+  if (auto opened = listed.open_marked(); !opened) return opened.error();
+
+  result<link_context> context = make_context(linker, inputs, std::move(listed), options);
+  if (context) end_stage(context->config.record, link_step::validate);
+  return context;
 }
 
 }  // namespace detail
-
 JITWELD_END

@@ -8,10 +8,9 @@
 #include <utility>
 #include <vector>
 
-#include "jitweld/detail/code/cut/whole_program.hpp"
-#include "jitweld/detail/code/ptx/parser.hpp"
+#include "jitweld/api/compiled_source.hpp"
 #include "jitweld/detail/cuda/logs/tool_failure.hpp"
-#include "jitweld/detail/cuda/workers/call_tool.hpp"
+#include "jitweld/detail/source/call_nvrtc.hpp"
 #include "jitweld/detail/source/check_flags.hpp"
 #include "jitweld/detail/source/handed_flags.hpp"
 #include "jitweld/detail/source/name_expressions.hpp"
@@ -39,17 +38,19 @@ inline void decode(decoder& in, nvrtc_output& made) {
   made = {in.blob(), in.text(), decode_names(in), in.diagnostics()};
 }
 
+struct nvrtc_product : source_product {
+  // Of a whole program: NVRTC may have taken an extern variable for a definition.
+  bool may_define_externs = false;
+};
+
 class source_compiler {
  public:
-  static result<source_product> compile(const source_request& request) {
+  static result<nvrtc_product> compile(const source_request& request) {
     source_compiler compiler(request);
     if (auto ready = compiler.read_texts(); !ready) return ready.error();
-    const result<nvrtc_output> made = compiler.run_cached();
-    if (!request.is_whole_program || !compiler.may_need_linker(made)) return compiler.product_of(made);
-
-    result<source_product> relocatable = compile({request.config, request.options, request.source, request.name,
-                                                  request.target, code_kind::ptx, false, request.names_to_try});
-    return made && relocatable && is_self_contained(*relocatable) ? compiler.product_of(made) : relocatable;
+    const result<nvrtc_output> output = compiler.run_cached();
+    if (!output) return output.error();
+    return nvrtc_product{compiler.product_of(*output), compiler.may_define_externs(*output)};
   }
 
  private:
@@ -64,31 +65,18 @@ class source_compiler {
       raw_.obstacle = "one of ptxas_flags may read or write a file";
   }
 
-  // Without -rdc, NVRTC refuses a launch, and does not always pass on why ptxas refused the code. It takes an extern
-  // variable for a definition, and says so only in a warning, which the source may have turned off.
-  bool may_need_linker(const result<nvrtc_output>& made) const {
-    constexpr std::string_view extern_warning = "20044";
-    if (!made) {
-      const std::string& log = made.error().log();
-      return contains(log, "kernel launch") || contains(log, "separate compilation") || contains(log, "ptxas ") ||
-             contains(log, extern_warning);
-    }
-    if (request_.options.codegen == codegen_mode::whole_program) return false;
-    return contains(made->log, "treated as a static definition") || raw_.has({"w", "disable-warnings"}) ||
-           contains(join(source_.options.flags), extern_warning) || contains(source_.text.view(), extern_warning);
+  // NVRTC says so only in a warning, which may have been turned off.
+  bool may_define_externs(const nvrtc_output& output) const {
+    const bool may_be_silent = may_silence_externs_ || raw_.has({"w", "disable-warnings"});
+    return request_.is_whole_program && (may_be_silent || contains(output.log, "treated as a static definition"));
   }
 
-  static bool is_self_contained(const source_product& ptx) {
-    const result<ptx_module> parsed = ptx_parser::parse(ptx.code->name, ptx.code->content);
-    return parsed && why_not_self_contained(*parsed).empty();
-  }
-
-  result<source_product> product_of(const result<nvrtc_output>& made) const {
-    if (!made) return made.error();
-    input code{request_.output, request_.name, made->code, {}, request_.source.needed_libraries, request_.source.hooks};
-    code.lowered = made->names;
-    std::vector<diagnostic> warnings = parse_log(tool::nvrtc, made->log, request_.name);
-    append(warnings, made->warnings);
+  source_product product_of(const nvrtc_output& output) const {
+    input code{request_.output,      request_.name, output.code, {}, request_.source.needed_libraries,
+               request_.source.hooks};
+    code.lowered = output.names;
+    std::vector<diagnostic> warnings = parse_log(tool::nvrtc, output.log, request_.name);
+    append(warnings, output.warnings);
 
     // The link needs these, and neither PTX nor LTO-IR records them.
     const std::vector<std::string> given = flags();
@@ -101,7 +89,7 @@ class source_compiler {
         warnings.push_back(warning(
             request_.name, {"under LTO, ", flag, " acts in the link: give it in linker_flags (--linker-flag) too"}));
     }
-    return source_product{share(std::move(code)), made->log, std::move(warnings)};
+    return source_product{share(std::move(code)), output.log, std::move(warnings)};
   }
 
   result<void> read_texts() {
@@ -181,6 +169,7 @@ class source_compiler {
   }
 
   result<nvrtc_output> run_cached(const include_scan& scan) {
+    may_silence_externs_ = scan.traits.may_silence_externs;
     source_.options.default_device |= scan.reaches_thrust_complex && source_.options.standard_headers;
     for (const included_file& file : scan.files)
       config_.record->note_header(include_scan::place_of(file.path), file.content);
@@ -238,7 +227,7 @@ class source_compiler {
       append(call.name_expressions, optional);
       result<tool_result> ran = in_slot(config_, request_.options.cancel, [&] {
         return timed(config_.record, link_step::compile_source, request_.name,
-                     [&] { return call_tool<tool::nvrtc>({config_, request_.options, request_.name}, nvrtc_, call); });
+                     [&] { return call_nvrtc_library({config_, request_.options, request_.name}, nvrtc_, call); });
       });
       if (!ran || ran->status == 0 || ran->logs.empty()) return ran;
       const auto refused = std::remove_if(optional.begin(), optional.end(), [&ran](const std::string& name) {
@@ -348,6 +337,7 @@ class source_compiler {
   const found_tool& nvrtc_;
   source_texts source_;
   raw_flags raw_;
+  bool may_silence_externs_ = false;
 };
 
 }  // namespace detail

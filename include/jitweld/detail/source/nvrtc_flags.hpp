@@ -7,25 +7,40 @@
 #include <string_view>
 #include <vector>
 
+#include "jitweld/api/input.hpp"
+#include "jitweld/api/linker_config.hpp"
 #include "jitweld/detail/code/formats/float_flags.hpp"
 #include "jitweld/detail/cuda/search/identity.hpp"
-#include "jitweld/detail/passes/linker.hpp"
+#include "jitweld/detail/options/table.hpp"
 
 JITWELD_BEGIN
 namespace detail {
 
+struct source_request {
+  const linker_config& config;
+  const link_options& options;
+  const input& source;
+  const std::string& name;
+  arch target;
+  code_kind output;
+  bool is_whole_program = false;
+  // Set if the link's name expressions may belong to another source. Each is then tried if this one's text has its
+  // name, or if it is listed here.
+  std::optional<std::vector<std::string>> names_to_try = std::nullopt;
+};
+
 // The source's own options, then those of the link, but for its name expressions.
-inline source_options merged(source_options own, const source_options& shared) {
-  append(own.include_dirs, shared.include_dirs);
-  append(own.defines, shared.defines);
-  append(own.headers, shared.headers);
-  append(own.flags, shared.flags);
-  append(own.bundles, shared.bundles);
-  if (!own.standard) own.standard = shared.standard;
-  own.fast_math |= shared.fast_math;
-  own.default_device |= shared.default_device;
-  own.standard_headers &= shared.standard_headers;
-  return own;
+inline source_options merged(const source_options& own, const source_options& shared) {
+  link_options all;
+  link_options of_link;
+  all.source = own;
+  of_link.source = shared;
+  add_options(all, of_link, of_sources);
+  all.source.name_expressions = own.name_expressions;
+  // The table has only what a command line can give.
+  append(all.source.headers, shared.headers);
+  append(all.source.bundles, shared.bundles);
+  return all.source;
 }
 
 inline bool flushes_denormals(const source_options& options) {

@@ -54,8 +54,11 @@ inline bool looks_like_header_name(std::string_view value) {
 struct text_traits {
   bool forbids_precompiling = false;
   bool names_header_in_macro = false;  // a library's computed #include may then lead anywhere
+  bool may_silence_externs = false;
 
   void add(std::string_view text) {
+    // The number of NVRTC's warning that it takes an extern variable for a definition.
+    may_silence_externs = may_silence_externs || (contains(text, "diag") && contains(text, "20044"));
     // A precompiled header keeps the __BASE_FILE__ of the source that made it.
     forbids_precompiling = forbids_precompiling || contains(text, "__BASE_FILE__") || !has_only_harmless_pragmas(text);
     for (const std::string_view definition : directives_named(text, "define")) {
@@ -68,6 +71,7 @@ struct text_traits {
   void add(const text_traits& more) {
     forbids_precompiling = forbids_precompiling || more.forbids_precompiling;
     names_header_in_macro = names_header_in_macro || more.names_header_in_macro;
+    may_silence_externs = may_silence_externs || more.may_silence_externs;
   }
 };
 

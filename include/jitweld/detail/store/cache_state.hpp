@@ -62,7 +62,7 @@ class cache_state {
       if (!other) break;
       // A link that is in its event sink may be waiting for this very one.
       const record_ptr& maker_link = other->task.link;
-      const auto gives_up = [&] { return is_cancelled(how.cancel) || (maker_link && maker_link->in_callback); };
+      const auto gives_up = [&] { return is_cancelled(how.cancel) || (maker_link && maker_link->events.is_in_sink()); };
       if (!pending_.wait_for(*other, lock, gives_up)) break;
       known = other->shared;
     }

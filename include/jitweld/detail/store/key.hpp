@@ -17,7 +17,7 @@ namespace detail {
 inline constexpr std::uint64_t cache_format = 1;
 
 // Part of every key. Raise it with any change to jitweld that can alter the code that it returns.
-inline constexpr std::uint64_t code_revision = 3;
+inline constexpr std::uint64_t code_revision = 4;
 
 // A large part of a key, shared and not copied.
 struct key_part {

@@ -1,10 +1,10 @@
-// What the threads of one link note about it: how long each step took, and what affects its result.
+// What the threads of one link note about it: how long each step took, and what its caller should hear.
+//
+// It is only written during the link, and only read for the plan and the warnings. No decision depends on it.
 #pragma once
 
-#include <atomic>
 #include <chrono>
 #include <cstddef>
-#include <functional>
 #include <initializer_list>
 #include <map>
 #include <memory>
@@ -18,18 +18,22 @@
 #include "jitweld/api/core/bytes.hpp"
 #include "jitweld/api/core/error.hpp"
 #include "jitweld/api/link_plan.hpp"
+#include "jitweld/api/linker_config.hpp"
 #include "jitweld/detail/base/lazy.hpp"
+#include "jitweld/detail/work/event_gate.hpp"
 
 JITWELD_BEGIN
 namespace detail {
 
-// A note is for the plan. So is a fallback, which says that a shortcut was given up, and is cached with the result.
-enum class remark_kind : unsigned char { note, warning, fallback };
+enum class remark_kind : unsigned char { note, warning };
 
 // Thread-safe.
 class link_record {
  public:
   using clock = std::chrono::steady_clock;
+
+  link_record(const linker_config& config, std::string link_name)
+      : events(config.events), link_name_(std::move(link_name)), sends_stages_(sends_details(config)) {}
 
   // Stages follow each other, so each began when the last one ended.
   void end_stage(link_step stage) {
@@ -39,7 +43,7 @@ class link_record {
     steps_.push_back({stage, {}, stage_start_ - start_, duration});
     stage_start_ = now;
     lock.unlock();
-    if (on_stage) on_stage(stage, duration);
+    if (sends_stages_) events.send({event_kind::stage_finished, link_name_, 0, 0, stage, duration});
   }
 
   void end_step(timed_step step, clock::time_point began) {
@@ -85,16 +89,11 @@ class link_record {
     return paths;
   }
 
-  // Set before the link begins, and only if it has an event sink.
-  std::function<void(link_step, std::chrono::nanoseconds)> on_stage;
-
-  std::atomic<bool> may_cache{true};           // false: the result depends on earlier calls into a library
-  std::atomic<bool> tool_was_replaced{false};  // the link must start again, with a new search
-  std::atomic<bool> in_callback{false};        // the event sink is running, and may be waiting for another link
-  std::atomic<bool> worker_failed{false};      // a call crashed or passed its deadline, and would do so again
-  lazy<error> child_fault;                     // a program could not be started, or had no room for its files
+  event_gate events;
 
  private:
+  const std::string link_name_;
+  const bool sends_stages_;
   mutable std::mutex mutex_;
   const clock::time_point start_ = clock::now();
   clock::time_point stage_start_ = start_;
@@ -102,11 +101,6 @@ class link_record {
   std::set<std::pair<remark_kind, std::string>> remarks_;
   std::map<std::string, bytes> headers_;
 };
-
-// Whether another way could succeed where this failure came.
-inline bool may_retry(const link_record& record, const error& failure) {
-  return failure.kind() != error_kind::cancelled && !record.tool_was_replaced && !record.worker_failed;
-}
 
 // Null in a job that a user has made from nothing.
 using record_ptr = std::shared_ptr<link_record>;

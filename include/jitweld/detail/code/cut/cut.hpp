@@ -10,6 +10,7 @@
 
 #include "jitweld/detail/base/hash.hpp"
 #include "jitweld/detail/code/ptx/module.hpp"
+#include "jitweld/detail/code/symbols/compiler_names.hpp"
 
 JITWELD_BEGIN
 namespace detail {
@@ -53,20 +54,6 @@ struct ptx_cut {
   std::vector<std::string> notes;  // why kernels stay together
   lazy<ptx_cut> next = {};         // of the same module, under other rules
 };
-
-constexpr bool is_device_variable(symbol_kind kind) {
-  return kind == symbol_kind::global || kind == symbol_kind::constant;
-}
-
-inline constexpr std::string_view literal_prefixes[] = {"$str", "__unnamed_", "_$_str"};
-
-// A string or a table that its producer has numbered. Neither the host nor another input can know its name.
-inline bool is_literal(const symbol& one) {
-  return one.binding == symbol_binding::local && one.kind == symbol_kind::global &&
-         any_of(literal_prefixes, [&one](std::string_view prefix) {
-           return starts_with(one.name, prefix) && one.name.find_first_not_of("$_0123456789", prefix.size()) == npos;
-         });
-}
 
 // For each symbol. Every statement ends in a semicolon; an initialiser only has to be read.
 inline std::vector<compile_cost> compile_costs(const ptx_module& source) {

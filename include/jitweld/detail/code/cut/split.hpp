@@ -16,14 +16,6 @@
 JITWELD_BEGIN
 namespace detail {
 
-// Whether the symbol is a device function, or is a kernel that may call one, ptxas's own helpers included.
-inline bool involves_calls(const ptx_module& source, std::uint32_t index) {
-  const symbol_table::node& one = source.table.symbols[index];
-  const auto is_function = [&source](std::uint32_t i) { return source.table.symbols[i].kind == symbol_kind::function; };
-  return is_function(index) || source.traits[index].helpers.any() || source.traits[index].calls_indirectly ||
-         (one.kind == symbol_kind::kernel && any_of(one.uses, is_function));
-}
-
 class ptx_cutter {
  public:
   // Depends on its arguments alone. An edit moves few cuts besides the one after the edited group.

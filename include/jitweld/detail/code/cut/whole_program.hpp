@@ -1,4 +1,4 @@
-// What a PTX module must be like for whole-program code, and for that to be compiled in pieces.
+// What a PTX module must be like for its whole-program code to be compiled in pieces.
 #pragma once
 
 #include <cstdint>
@@ -9,24 +9,11 @@
 
 #include "jitweld/detail/code/cut/cut.hpp"
 #include "jitweld/detail/code/ptx/call_order.hpp"
+#include "jitweld/detail/code/ptx/self_contained.hpp"
 #include "jitweld/detail/code/symbols/graph.hpp"
 
 JITWELD_BEGIN
 namespace detail {
-
-// Whether only another input can supply this symbol.
-inline bool is_import(const symbol& one) {
-  return !one.defined && !is_dynamic_shared(one) && !driver_supplies(one.name);
-}
-
-// Why it needs a linker; empty if it does not. ptxas alone would take a variable that nothing defines.
-inline std::string why_not_self_contained(const ptx_module& source) {
-  if (!source.unreadable.empty()) return source.unreadable;
-  for (const symbol_table::node& one : source.table.symbols) {
-    if (one.used && is_import(one)) return cat({"it names ", quoted_symbol(one.name), ", which it does not define"});
-  }
-  return {};
-}
 
 // Pieces have been shown to equal one run of ptxas for kernels, for functions that are only called by name, and for
 // global, constant and shared variables at module scope. This names the first thing that is anything else.

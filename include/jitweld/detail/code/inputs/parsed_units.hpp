@@ -2,10 +2,16 @@
 #pragma once
 
 #include "jitweld/api/job.hpp"
+#include "jitweld/detail/code/formats/fatbin.hpp"
 #include "jitweld/detail/code/inputs/read_symbols.hpp"
 
 JITWELD_BEGIN
 namespace detail {
+
+inline link_unit unit_of(const std::string& name, const entry& opened) {
+  if (opened.packed != packing::none) return {name, code_kind::fatbin, fatbin_of(opened), nullptr};
+  return {name, opened.kind, opened.payload, opened.memory->ptx.get(), opened.ptxas_flags};
+}
 
 inline void set_ptx(link_unit& unit, const module_ptr& parsed) {
   unit.content = parsed->text;

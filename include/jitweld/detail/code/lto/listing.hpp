@@ -12,7 +12,6 @@
 #include <vector>
 
 #include "jitweld/detail/base/hash.hpp"
-#include "jitweld/detail/code/cut/cut.hpp"
 #include "jitweld/detail/code/lto/literals.hpp"
 #include "jitweld/detail/code/lto/unread_results.hpp"
 #include "jitweld/detail/code/ptx/lexer.hpp"

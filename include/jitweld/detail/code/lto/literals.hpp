@@ -14,37 +14,12 @@
 #include <utility>
 #include <vector>
 
-#include "jitweld/detail/code/cut/cut.hpp"
 #include "jitweld/detail/code/ptx/lexer.hpp"
+#include "jitweld/detail/code/ptx/module.hpp"
+#include "jitweld/detail/code/symbols/compiler_names.hpp"
 
 JITWELD_BEGIN
 namespace detail {
-
-// "own" of "own$4".
-inline std::string_view without_number(std::string_view name) {
-  const std::size_t last = name.find_last_not_of("0123456789");
-  return last != npos && name[last] == '$' ? name.substr(0, last) : name;
-}
-
-inline bool is_unnamed(const symbol& variable) {
-  return is_literal(variable) && starts_with(variable.name, "__unnamed_");
-}
-
-// A string, a table of the maths library, or the first value of a local aggregate.
-inline bool has_name_of_literal(const symbol& variable) {
-  const bool is_table = starts_with(variable.name, "__cudart_") || starts_with(variable.name, "__const_");
-  return (is_literal(variable) && !is_unnamed(variable)) || (variable.binding == symbol_binding::local && is_table);
-}
-
-// The first value of a local aggregate, which some releases name after its function, with a number.
-inline bool is_initial_value(const symbol& variable) {
-  return starts_with(variable.name, "_Z") && without_number(variable.name) != variable.name;
-}
-
-// Whether the merge of groups may copy it. The grouping has already kept together all kernels that reach a temporary.
-inline bool is_copyable(const symbol& variable) {
-  return variable.kind == symbol_kind::shared || has_name_of_literal(variable) || is_unnamed(variable);
-}
 
 // Follows the addresses of unnamed variables through the registers of one function.
 class address_tracker {

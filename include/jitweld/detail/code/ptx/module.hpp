@@ -60,6 +60,14 @@ struct ptx_module {
   lazy<ptx_cut> cuts;                         // the first of a list
 };
 
+// Whether the symbol is a device function, or is a kernel that may call one, ptxas's own helpers included.
+inline bool involves_calls(const ptx_module& source, std::uint32_t index) {
+  const symbol_table::node& one = source.table.symbols[index];
+  const auto is_function = [&source](std::uint32_t i) { return source.table.symbols[i].kind == symbol_kind::function; };
+  return is_function(index) || source.traits[index].helpers.any() || source.traits[index].calls_indirectly ||
+         (one.kind == symbol_kind::kernel && any_of(one.uses, is_function));
+}
+
 }  // namespace detail
 
 JITWELD_END

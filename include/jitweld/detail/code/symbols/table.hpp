@@ -78,6 +78,10 @@ inline std::string quoted_symbol(const std::string& name) {
   return plain.empty() ? cat({"'", name, "'"}) : cat({"'", name, "' (", plain, ")"});
 }
 
+constexpr bool is_device_variable(symbol_kind kind) {
+  return kind == symbol_kind::global || kind == symbol_kind::constant;
+}
+
 }  // namespace detail
 
 JITWELD_END

@@ -32,14 +32,6 @@ class precompiled_folder {
   // The host holds the lock of the folder itself. That of this one is held by whoever is making a precompiled header.
   static std::string files_in(const os::temp_directory& folder) { return folder.path() + "/precompiled"; }
 
-  static void remove_those_of_ended_workers() {
-    precompiled_folder& self = of_process();
-    std::unique_lock<std::mutex> lock(self.mutex_);
-    const temp_folder folder = self.folder_.lock();
-    lock.unlock();
-    if (folder) os::temp_directory::remove_abandoned(files_in(*folder));
-  }
-
  private:
   static precompiled_folder& of_process() {
     static const auto& all = *new per_process<precompiled_folder>;

@@ -24,6 +24,8 @@ namespace detail {
 // Thread-safe.
 class precompiled_headers {
  public:
+  static precompiled_headers& of(const toolchain& tools) { return memory_of(tools).part<precompiled_headers>(); }
+
   // Nothing but jitweld may use `library`, as the size of its heap changes.
   result<tool_result> compile(const toolchain& tools, const found_tool& library, const tool_call& call) {
     const auto api = nvrtc_api::pch_functions::open(library);

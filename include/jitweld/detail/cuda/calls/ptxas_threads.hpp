@@ -9,9 +9,9 @@
 
 #include "jitweld/api/job.hpp"
 #include "jitweld/api/options.hpp"
-#include "jitweld/detail/code/cut/split.hpp"
 #include "jitweld/detail/code/formats/cubin_symbols.hpp"
 #include "jitweld/detail/code/formats/elf.hpp"
+#include "jitweld/detail/code/ptx/module.hpp"
 #include "jitweld/detail/work/scheduler.hpp"
 
 JITWELD_BEGIN

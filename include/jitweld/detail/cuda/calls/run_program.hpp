@@ -12,7 +12,6 @@
 
 #include "jitweld/detail/code/formats/elf.hpp"
 #include "jitweld/detail/cuda/search/temp_folder.hpp"
-#include "jitweld/detail/work/link_record.hpp"
 #include "jitweld/detail/work/scheduler.hpp"
 
 JITWELD_BEGIN
@@ -33,9 +32,10 @@ struct program_result {
 // The link that gets this starts again, with a new search.
 inline error program_replaced(const linker_config& config, const found_tool& program) {
   forget_tool(config.toolchain, program.which);
-  if (config.record) config.record->tool_was_replaced = true;
-  return fail(error_kind::tool_missing,
-              {program.path, " was replaced or removed during the link. Link again when the update has finished."});
+  return blame(
+      retry_cause::tool_replaced,
+      fail(error_kind::tool_missing,
+           {program.path, " was replaced or removed during the link. Link again when the update has finished."}));
 }
 
 struct program_run {
@@ -48,9 +48,7 @@ struct program_run {
 
   // For a fault of the machine, which a link in the process would not meet.
   error cannot_run(std::initializer_list<text_piece> message) const {
-    error fault = fail(failure, message);
-    if (config.record) config.record->child_fault.set(share(fault));
-    return fault;
+    return blame(retry_cause::cannot_run_program, fail(failure, message));
   }
 
   error no_room(std::string_view cause) const {
@@ -91,8 +89,8 @@ inline result<program_result> run_in(const os::temp_directory& folder, const pro
   };
   if (ran.end == os::process_end::cancelled) return cancelled_error();
   if (ran.end == os::process_end::timed_out) {
-    if (run.config.record) run.config.record->worker_failed = true;
-    return ended({"passed its deadline of ", request.deadline.count(), " ms. Raise toolchain_options::deadline."});
+    return as_final(
+        ended({"passed its deadline of ", request.deadline.count(), " ms. Raise toolchain_options::deadline."}));
   }
   if (ran.end == os::process_end::not_started) {
     return run.cannot_run({program.path, " could not be started: ", std::strerror(ran.status),

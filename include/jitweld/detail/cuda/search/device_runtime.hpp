@@ -65,7 +65,8 @@ inline result<library_ptr> find_device_runtime(const toolchain& tools, cuda_vers
   if (best.library) return best.library;
   return fail(error_kind::tool_missing,
               {needed_for, " needs ", os::device_runtime_library, ", which was not found in: ", join(roots.all()),
-               ". Install conda's cuda-cudart-static or pip's nvidia-cuda-runtime, or give it as an input."});
+               ". Install conda's cuda-cudart-static or pip's nvidia-cuda-runtime, or give it as an input, in a "
+               "runtime_library named cudadevrt."});
 }
 
 }  // namespace detail

@@ -1,4 +1,4 @@
-// The one seam before NVRTC and nvJitLink: it chooses between a worker, a private copy and the library itself.
+// The places where a call into NVRTC or nvJitLink can run: a worker, a private copy, or the library itself.
 //
 // The guards for the locale and the floating-point mode are in c_api.hpp.
 #pragma once
@@ -11,8 +11,6 @@
 #include <string_view>
 #include <utility>
 
-#include "jitweld/detail/cuda/calls/nvjitlink_call.hpp"
-#include "jitweld/detail/cuda/calls/precompiled_headers.hpp"
 #include "jitweld/detail/cuda/calls/private_copy.hpp"
 #include "jitweld/detail/cuda/logs/refusal.hpp"
 #include "jitweld/detail/cuda/workers/worker_pool.hpp"
@@ -28,19 +26,6 @@ struct tool_caller {
   std::string_view subject;  // for messages
 };
 
-// In this process. `is_ours` if nothing but jitweld uses this instance of the library. A program has the code of only
-// those tools that it calls.
-template <tool Which>
-result<tool_result> run_tool(const toolchain& tools, const found_tool& library, bool is_ours, const tool_call& call,
-                             tool_progress progress) {
-  if constexpr (Which == tool::nvjitlink) {
-    return run_nvjitlink(library, call, progress);
-  } else {
-    return is_ours ? memory_of(tools).part<precompiled_headers>().compile(tools, library, call)
-                   : run_nvrtc_plainly(tools, library, call);
-  }
-}
-
 inline constexpr std::string_view get_a_worker =
     "Call jitweld::serve_if_worker first in main, or put jitweld-worker beside the program, or name it in "
     "JITWELD_WORKER";
@@ -55,7 +40,6 @@ inline void note_lack_of_worker(const linker_config& config) {
 
 inline error worker_failure(const tool_caller& caller, const found_tool& library, worker& used, os::transfer end) {
   if (end == os::transfer::cancelled) return cancelled_error();
-  if (caller.config.record) caller.config.record->worker_failed = true;
   const error_kind kind = library.which == tool::nvrtc ? error_kind::compile_failed : error_kind::link_failed;
   const std::string who = cat({caller.subject, ": ", tool_text(library.which, *library.version)});
   if (end == os::transfer::timed_out) {
@@ -80,6 +64,7 @@ inline result<tool_result> call_in_worker(const tool_caller& caller, const std::
   result<worker_pool::pointer> taken = pool.take(caller.config, program, mode, caller.options.cancel);
   if (!taken) return taken.error();
   worker& used = **taken;
+  if (!call.precompile.folder.empty()) used.shared_folder = call.precompile.folder;
   std::optional<std::chrono::milliseconds> idle_time;
   const at_exit give_back([&] { pool.give_back(std::move(*taken), idle_time); });
 
@@ -90,7 +75,7 @@ inline result<tool_result> call_in_worker(const tool_caller& caller, const std::
   if (state == os::transfer::done) state = receive_message(used.process, message, limit);
   std::optional<worker_reply> reply =
       state == os::transfer::done ? decode_reply(std::move(message), call.inputs.size()) : std::nullopt;
-  if (!reply) return worker_failure(caller, library, used, state);
+  if (!reply) return as_final(worker_failure(caller, library, used, state));
   if (!reply->refusal.empty())
     return fail(error_kind::tool_missing, {"the worker ", program, " says: ", reply->refusal});
   // After a failure nvJitLink can hang. Before 12.9 it prints the cause.
@@ -101,11 +86,6 @@ inline result<tool_result> call_in_worker(const tool_caller& caller, const std::
   }
   return std::move(reply->made);
 }
-
-// NVRTC compiles one source at a time.
-struct nvrtc_use {
-  std::atomic<bool> is_busy{false};
-};
 
 // Unset if the call is to be made in the process after all.
 inline std::optional<result<tool_result>> try_worker(const tool_caller& caller, const found_tool& library,
@@ -132,39 +112,17 @@ inline std::optional<result<tool_result>> try_worker(const tool_caller& caller, 
   return std::nullopt;
 }
 
-template <tool Which>
-result<tool_result> call_tool(
-    const tool_caller& caller, const found_tool& library, const tool_call& call,
-    tool_progress progress = [](std::size_t) { return true; }) {
-  if (!library.version) return error(error_kind::tool_missing, library.missing);
-  const toolchain& tools = caller.config.toolchain;
-  constexpr bool is_nvrtc = Which == tool::nvrtc;
-  const bool optimises = is_nvrtc || is_listed(call.flags, "-lto");
-  const std::string mode = optimises ? optimisation_mode(call.flags) : "";
-
-  std::atomic<bool>& is_busy = memory_of(tools).part<nvrtc_use>().is_busy;
-  const bool needs_worker = caller.options.isolate || !mode.empty() || (is_nvrtc && caller.options.cancel);
-  const bool has_nvrtc = is_nvrtc && !needs_worker && !is_busy.exchange(true);
-  const at_exit leave([&] {
-    if (has_nvrtc) is_busy = false;
-  });
-  if (needs_worker || (is_nvrtc && !has_nvrtc)) {
-    if (std::optional<result<tool_result>> made = try_worker(caller, library, mode, call)) {
-      // Events must wait until the slot is free.
-      for (std::size_t i = 0; *made && (*made)->status == 0 && i < call.inputs.size(); ++i) {
-        if (!progress(i)) return cancelled_error();
-      }
-      return std::move(*made);
-    }
-  }
-
-  const library_instance instance =
-      private_copies::instance_for(tools, library, optimises ? std::optional(mode) : std::nullopt);
-  result<tool_result> made = run_tool<Which>(tools, instance.library, instance.is_private, call, progress);
-  if (!made) return made;
-  made->is_repeatable = instance.is_private;
-  made->warning = instance.warning;
-  return made;
+// In this process: in a private copy of the library, if the call runs the optimiser in `mode`. `run` learns whether
+// nothing but jitweld uses the instance that it is given.
+inline result<tool_result> call_in_process(const toolchain& tools, const found_tool& library,
+                                           const std::optional<std::string>& mode,
+                                           function_ref<result<tool_result>(const found_tool&, bool)> run) {
+  const library_instance instance = private_copies::instance_for(tools, library, mode);
+  result<tool_result> ran = run(instance.library, instance.is_private);
+  if (!ran) return ran;
+  ran->is_repeatable = instance.is_private;
+  ran->warning = instance.warning;
+  return ran;
 }
 
 }  // namespace detail

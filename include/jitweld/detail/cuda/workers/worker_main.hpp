@@ -12,6 +12,8 @@
 #include <system_error>
 #include <utility>
 
+#include "jitweld/detail/cuda/calls/nvjitlink_call.hpp"
+#include "jitweld/detail/cuda/calls/precompiled_headers.hpp"
 #include "jitweld/detail/cuda/workers/call_tool.hpp"
 
 JITWELD_BEGIN
@@ -72,8 +74,9 @@ class worker_main {
     std::error_code fault;
     std::filesystem::current_path(os::as_path(request.working_directory), fault);
     if (fault) return {"it cannot enter the host's working directory. Give the host one that exists"};
-    const auto run = library->which == tool::nvrtc ? run_tool<tool::nvrtc> : run_tool<tool::nvjitlink>;
-    result<tool_result> made = run(tools_, *library, true, request.call, [](std::size_t) { return true; });
+    result<tool_result> made = library->which == tool::nvrtc
+                                   ? precompiled_headers::of(tools_).compile(tools_, *library, request.call)
+                                   : run_nvjitlink(*library, request.call, [](std::size_t) { return true; });
     if (!made) return {made.error().message()};
     return {{}, std::move(*made)};
   }

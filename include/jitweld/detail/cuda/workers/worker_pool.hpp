@@ -16,7 +16,6 @@
 #include <string>
 #include <utility>
 
-#include "jitweld/detail/cuda/calls/precompiled_folder.hpp"
 #include "jitweld/detail/cuda/search/temp_folder.hpp"
 #include "jitweld/detail/cuda/workers/worker_messages.hpp"
 #include "jitweld/detail/work/scheduler.hpp"
@@ -45,6 +44,7 @@ struct worker {
   temp_folder folder;  // null if none could be made; it outlives the process
   os::worker_process process = {};
   std::chrono::steady_clock::time_point ends = {};  // while it is idle
+  std::string shared_folder = {};                   // where it may leave temporary folders of its own
 
   std::string log_path() const { return folder ? folder->path() + "/log" : ""; }
 
@@ -163,8 +163,9 @@ class worker_pool {
       pointer ended = std::move(*next);
       idle_.erase(next);
       lock.unlock();
+      const std::string shared_folder = ended->shared_folder;
       ended.reset();
-      precompiled_folder::remove_those_of_ended_workers();
+      if (!shared_folder.empty()) os::temp_directory::remove_abandoned(shared_folder);
       lock.lock();
     }
     is_watching_ = false;

@@ -8,128 +8,168 @@
 #include <utility>
 #include <vector>
 
-#include "jitweld/detail/cuda/workers/call_tool.hpp"
-#include "jitweld/detail/passes/codegen.hpp"
+#include "jitweld/detail/passes/source/single_source.hpp"
 #include "jitweld/detail/source/name_expressions.hpp"
 
 JITWELD_BEGIN
 namespace detail {
 
-inline bool is_source(const listed_input& one) { return one.code->kind == code_kind::cuda_source; }
-
-inline bool asks_for_lto(const link_options& options) {
-  return options.lto || options.lto_only || options.output == output_kind::ptx;
+// What a source that meets a linker is compiled to.
+inline code_kind relocatable_output(const link_context& context, const link_strategy& strategy, const input& source) {
+  if (strategy.sources != source_form::ltoir) return code_kind::ptx;
+  // Flush-to-zero can be set only for a whole LTO link, so a source with its own stays out of one that it did not ask
+  // for.
+  const link_options& options = context.options;
+  if (!asks_for_lto(options) && !options.ftz.value_or(false) &&
+      flushes_denormals(merged(source.source, options.source)))
+    return code_kind::ptx;
+  return strategy.is_quick() ? code_kind::cubin : code_kind::ltoir;
 }
 
-inline bool can_link_ltoir(const link_context& context) {
-  needs link;
-  link.kinds = {code_kind::ltoir};
-  return any_of(context.linker.backends, [&](const auto& backend) {
-    if (!backend->kinds.has(code_kind::ltoir)) return false;
-    const result<machine::answer> answer = context.found.ask(*backend, link);
-    return answer && static_cast<bool>(answer->decided);
-  });
-}
-
-// Only the link's own inputs must have all its name expressions.
-enum class input_origin : unsigned char { link, runtime_library };
-
+// The sources among some inputs, as relocatable code.
 class source_batch {
  public:
-  // Compiles those that this link has not compiled yet.
-  static result<void> compile(link_context& context, const link_request& request,
-                              const std::vector<listed_input>& inputs, bool prefers_ltoir, input_origin origin) {
-    source_batch batch(context, request, inputs);
-    if (batch.sources_.empty()) return {};
-    batch.uses_lto_ = prefers_ltoir && can_link_ltoir(context);
-    if (inputs.size() == 1 && !prefers_ltoir) batch.lone_form_ = whole_program_form(context, request, *inputs[0].code);
-    if (batch.sources_.size() > 1 && worker_program(context.config.toolchain).empty())
-      note_lack_of_worker(context.config);
-
-    const bool must_have_names = origin == input_origin::link;
-    const bool is_only_source = must_have_names && batch.sources_.size() == 1 && batch.known_.empty();
-    if (auto all = batch.compile_all(is_only_source ? std::nullopt : name_list(std::in_place)); !all) return all;
-    if (must_have_names && !is_only_source) {
-      // The toolkit's headers may have the rest.
-      const std::vector<std::string> rest = batch.names_left();
-      if (auto all = rest.empty() ? result<void>() : batch.compile_all(rest); !all) return all;
-      if (const std::vector<std::string> unknown = batch.names_left(); !unknown.empty())
-        return batch.unknown_name(unknown[0]);
+  source_batch(link_context& context, const link_strategy& strategy, const std::vector<listed_input>& inputs)
+      : context_(context), strategy_(strategy) {
+    for (const listed_input& given : inputs) {
+      const auto compiled =
+          is_source(given) ? context.compiled_sources.find(key_of(given)) : context.compiled_sources.end();
+      if (is_source(given) && compiled == context.compiled_sources.end()) {
+        uncompiled_.push_back(&given);
+      } else {
+        append(known_names_, is_source(given) ? compiled->second.code->lowered : given.code->lowered);
+      }
     }
-    for (std::size_t i = 0; i < batch.sources_.size(); ++i)
-      context.compiled_sources.emplace(batch.sources_[i]->code.get(), std::move(batch.made_[i]));
+    products_.resize(uncompiled_.size());
+  }
+
+  // Puts into the context the output of each source that it lacks.
+  result<void> compile(input_origin origin) {
+    if (uncompiled_.empty()) return {};
+    if (uncompiled_.size() > 1 && worker_program(context_.config.toolchain).empty())
+      note_lack_of_worker(context_.config);
+    const result<void> compiled = origin == input_origin::link ? compile_with_all_names() : compile_each(name_list());
+    if (!compiled) return compiled;
+    for (std::size_t i = 0; i < uncompiled_.size(); ++i)
+      context_.compiled_sources.emplace(key_of(*uncompiled_[i]), std::move(products_[i]));
     return {};
   }
 
+  source_output_key key_of(const listed_input& source) const {
+    return {source.code.get(), relocatable_output(context_, strategy_, *source.code), false};
+  }
+
  private:
-  using name_list = std::optional<std::vector<std::string>>;
+  using name_list = std::vector<std::string>;
 
-  source_batch(const link_context& context, const link_request& request, const std::vector<listed_input>& inputs)
-      : context_(context), request_(request) {
-    for (const listed_input& one : inputs) {
-      const auto compiled = context.compiled_sources.find(one.code.get());
-      append(known_, (compiled == context.compiled_sources.end() ? one.code : compiled->second.code)->lowered);
-      if (is_source(one) && compiled == context.compiled_sources.end()) sources_.push_back(&one);
-    }
-    made_.resize(sources_.size());
+  // Each name expression of the link must be in some source.
+  result<void> compile_with_all_names() {
+    if (uncompiled_.size() == 1 && known_names_.empty()) return compile_each(std::nullopt);
+    if (auto compiled = compile_each(name_list()); !compiled) return compiled;
+    const name_list unplaced = unplaced_names();
+    if (unplaced.empty()) return {};
+
+    // No source's text has these, but the toolkit's headers may.
+    if (auto compiled = compile_each(unplaced); !compiled) return compiled;
+    const name_list unknown = unplaced_names();
+    if (unknown.empty()) return {};
+    return unknown_name(unknown[0]);
   }
 
-  result<source_product> compile_one(const listed_input& source, const link_options& options,
-                                     const name_list& names_to_try) const {
-    if (is_cancelled(options.cancel)) return cancelled_error();
-    // Flush-to-zero can be set only for a whole LTO link, so a source with its own stays out of one that it did not ask
-    // for.
-    const bool stays_out = uses_lto_ && !asks_for_lto(options) && !options.ftz.value_or(false) &&
-                           flushes_denormals(merged(source.code->source, options.source));
-    const code_kind for_lto = is_quick(context_, options) ? code_kind::cubin : code_kind::ltoir;
-    const code_kind output = uses_lto_ && !stays_out ? for_lto : code_kind::ptx;
-    return context_.linker.compile_source({context_.config, options, *source.code, source.name, request_.target,
-                                           lone_form_.value_or(output), lone_form_.has_value(), names_to_try});
-  }
-
-  result<void> compile_all(const name_list& names_to_try) {
-    return parallel_for(context_.config, sources_.size(), [&](std::size_t i) -> result<void> {
-      result<source_product> one = compile_one(*sources_[i], request_.options, names_to_try);
-      if (!one) return one.error();
-      made_[i] = std::move(*one);
+  // source_request tells the meaning of `names_to_try`.
+  result<void> compile_each(const std::optional<name_list>& names_to_try) {
+    return parallel_for(context_.config, uncompiled_.size(), [&](std::size_t i) -> result<void> {
+      result<nvrtc_product> product = compile_one(*uncompiled_[i], context_.options, names_to_try);
+      if (!product) return product.error();
+      products_[i] = std::move(*product);
       return {};
     });
   }
 
-  std::vector<std::string> names_left() const {
-    std::vector<std::string> left;
-    for (const std::string& name : request_.options.source.name_expressions) {
-      const auto has_it = [&name](const source_product& one) {
-        return find_lowered(one.code->lowered, name).has_value();
+  result<nvrtc_product> compile_one(const listed_input& source, const link_options& options,
+                                    const std::optional<name_list>& names_to_try) const {
+    if (is_cancelled(options.cancel)) return cancelled_error();
+    const code_kind output = relocatable_output(context_, strategy_, *source.code);
+    return source_compiler::compile(
+        {context_.config, options, *source.code, source.name, context_.target, output, false, names_to_try});
+  }
+
+  name_list unplaced_names() const {
+    name_list unplaced;
+    for (const std::string& name : context_.options.source.name_expressions) {
+      const auto has_it = [&name](const source_product& product) {
+        return find_lowered(product.code->lowered, name).has_value();
       };
-      add_if(left, !find_lowered(known_, name) && !any_of(made_, has_it), name);
+      add_if(unplaced, !find_lowered(known_names_, name) && !any_of(products_, has_it), name);
     }
-    return left;
+    return unplaced;
   }
 
   // With what NVRTC says of it in the likeliest source.
   error unknown_name(const std::string& name) const {
-    const auto likeliest = std::find_if(sources_.begin(), sources_.end(), [&name](const listed_input* one) {
-      return contains(one->code->content.view(), identifier_in(name));
-    });
-    link_options options = request_.options;
+    const auto mentions_it = [&name](const listed_input* source) {
+      return contains(source->code->content.view(), identifier_in(name));
+    };
+    const auto likeliest = std::find_if(uncompiled_.begin(), uncompiled_.end(), mentions_it);
+    link_options options = context_.options;
     options.source.name_expressions = {name};
-    const result<source_product> made =
-        compile_one(likeliest == sources_.end() ? *sources_[0] : **likeliest, options, std::nullopt);
-    const error cause = made ? error(error_kind::compile_failed, "Name a kernel or a variable.") : made.error();
+    const result<nvrtc_product> product =
+        compile_one(likeliest == uncompiled_.end() ? *uncompiled_[0] : **likeliest, options, std::nullopt);
+    const error cause = product ? error(error_kind::compile_failed, "Name a kernel or a variable.") : product.error();
     return reworded(cause, cause.kind(),
                     {"no source of the link has the name expression '", name, "'. ", cause.message()});
   }
 
-  const link_context& context_;
-  const link_request& request_;
-  std::vector<const listed_input*> sources_;
-  std::vector<source_product> made_;  // for each source
-  std::vector<lowered_name> known_;   // from the inputs that are compiled already
-  bool uses_lto_ = false;
-  std::optional<code_kind> lone_form_;
+  link_context& context_;
+  const link_strategy& strategy_;
+  std::vector<const listed_input*> uncompiled_;
+  std::vector<source_product> products_;   // one for each of those
+  std::vector<lowered_name> known_names_;  // from the inputs that are compiled already
 };
 
-}  // namespace detail
+inline result<std::vector<source_product>> compile_as_whole_program(link_context& context, const listed_input& source,
+                                                                    code_kind output) {
+  const source_output_key key(source.code.get(), output, true);
+  if (context.compiled_sources.count(key) == 0) {
+    result<source_product> product = compile_single_source(context, source, output);
+    if (!product) return product.error();
+    context.compiled_sources.emplace(key, std::move(*product));
+  }
+  return std::vector<source_product>{context.compiled_sources.at(key)};
+}
 
+inline result<std::vector<source_product>> compile_inputs(link_context& context, const link_strategy& strategy,
+                                                          const std::vector<listed_input>& inputs,
+                                                          input_origin origin) {
+  if (origin == input_origin::link && strategy.sources == source_form::finished_cubin)
+    return compile_as_whole_program(context, inputs[0], code_kind::cubin);
+  if (origin == input_origin::link && strategy.sources == source_form::whole_program_ptx)
+    return compile_as_whole_program(context, inputs[0], code_kind::ptx);
+
+  source_batch batch(context, strategy, inputs);
+  if (auto compiled = batch.compile(origin); !compiled) return compiled.error();
+  std::vector<source_product> products;
+  for (const listed_input& given : inputs) {
+    if (is_source(given)) products.push_back(context.compiled_sources.at(batch.key_of(given)));
+  }
+  return products;
+}
+
+// For basic_linker::compile(). It warns of the options that only the later link can honour.
+inline result<source_product> compile_unlinked(const link_context& context, const listed_input& source,
+                                               code_kind output) {
+  result<nvrtc_product> product =
+      source_compiler::compile({context.config, context.options, *source.code, source.name, context.target, output});
+  if (!product) return product.error();
+
+  phase_set done = in_front_end;
+  if (output == code_kind::cubin) done = done | in_assembler;
+  if (output == code_kind::ltoir) done = done | chooses_lto;
+  const std::vector<std::string> left = options_acting(context.options, in_assembler | in_linker | chooses_lto, done);
+  if (!left.empty())
+    product->warnings.push_back(warning(source.name, {"it is only compiled, so give this to the link: ", join(left)}));
+  return source_product(std::move(*product));
+}
+
+}  // namespace detail
 JITWELD_END

@@ -34,32 +34,35 @@ inline void append_logs(link_output& to, const link_output& more) {
   to.info_log += more.info_log;
   to.error_log += more.error_log;
   append(to.warnings, more.warnings);
+  to.may_cache = to.may_cache && more.may_cache;
 }
 
 // The cache's copy serves inputs of any name, so a warning about the input itself is kept without one.
 struct compiled_piece : link_output {};
 
-inline void encode(encoder& out, const compiled_piece& made) {
-  out.text(made.code.view()).text(made.info_log).text(made.error_log).diagnostics(made.warnings);
+inline void encode(encoder& out, const compiled_piece& compiled) {
+  out.text(compiled.code.view()).text(compiled.info_log).text(compiled.error_log).diagnostics(compiled.warnings);
 }
-inline void decode(decoder& in, compiled_piece& made) { made = {{in.blob(), in.text(), in.text(), in.diagnostics()}}; }
+inline void decode(decoder& in, compiled_piece& compiled) {
+  compiled = {{in.blob(), in.text(), in.text(), in.diagnostics()}};
+}
 
 // Thread-safe.
 class piece_compiler {
  public:
   piece_compiler(const link_job& job, const erased_compiler& compiler) : job_(job), compiler_(compiler) {}
 
-  std::string name_of(const piece& one) const {
-    const std::string& first = job_.units[one.units[0]].name;
-    return one.units.size() == 1 ? first : cat({first, " and ", one.units.size() - 1, " more"});
+  std::string name_of(const piece& part) const {
+    const std::string& first = job_.units[part.units[0]].name;
+    return part.units.size() == 1 ? first : cat({first, " and ", part.units.size() - 1, " more"});
   }
 
-  result<link_output> compile(const piece& one) const {
-    const link_unit& unit = job_.units[one.units[0]];
-    const std::string name = name_of(one);
-    ptx_piece written = one.write ? one.write() : ptx_piece();
+  result<link_output> compile(const piece& part) const {
+    const link_unit& unit = job_.units[part.units[0]];
+    const std::string name = name_of(part);
+    ptx_piece written = part.write ? part.write() : ptx_piece();
     const bytes text = written.text.empty() ? unit.content : bytes(std::move(written.text));
-    const bool threaded = one.uses_threads;
+    const bool threaded = part.uses_threads;
     std::vector<std::string> flags = ptxas_flags_for(job_, unit);
     add_if(flags, !is_whole_program(job_), "-c");
     cache_key key;
@@ -68,39 +71,42 @@ class piece_compiler {
     }
     const auto make = [&] {
       return in_slot(job_.config, job_.options.cancel, [&] {
-        return timed(job_.config.record, compile_step(link_step::compile_piece, name, text.size(), one.kernels),
+        return timed(job_.config.record, compile_step(link_step::compile_piece, name, text.size(), part.kernels),
                      [&] { return run_compiler({job_, name, text.view(), flags}, threaded); });
       });
     };
-    result<compiled_piece> made = cached<compiled_piece>({job_.config, key, job_.options.cancel, name}, make);
-    if (!made) return made.error();
-    for (diagnostic& note : made->warnings) {
+    result<compiled_piece> compiled =
+        cached<compiled_piece>({job_.config, key, job_.options.cancel, name}, make,
+                               [](const compiled_piece& fresh) { return fresh.may_cache; });
+    if (!compiled) return compiled.error();
+    for (diagnostic& note : compiled->warnings) {
       if (!note.input.empty()) continue;
       note.input = name;
       if (note.line != 0) note.line = source_line(written.runs, unit.content.view(), note.line);
     }
-    for (std::string* log : {&made->info_log, &made->error_log}) {
-      if (one.is_part()) *log = with_source_lines(*log, written.runs, unit.content.view());
-      append(made->warnings, parse_log(tool::ptxas, *log, name));
+    for (std::string* log : {&compiled->info_log, &compiled->error_log}) {
+      if (part.is_part()) *log = with_source_lines(*log, written.runs, unit.content.view());
+      append(compiled->warnings, parse_log(tool::ptxas, *log, name));
     }
-    return link_output(std::move(*made));
+    return link_output(std::move(*compiled));
   }
 
  private:
   result<compiled_piece> run_compiler(const compile_job& plain, bool threaded) const {
     const std::string& name = plain.name;
-    compile_job work = plain;
-    if (threaded) work.flags.push_back(threads_flag(job_.config));
-    result<link_output> made = compiler_.compile(work);
-    if (made && threaded && !is_whole_program(job_) && has_helpers(made->code)) made = compiler_.compile(plain);
-    if (!made) return made.error();
-    if (auto whole = read_elf("the cubin made of " + name, made->code.view()); !whole)
+    compile_job request = plain;
+    if (threaded) request.flags.push_back(threads_flag(job_.config));
+    result<link_output> compiled = compiler_.compile(request);
+    if (compiled && threaded && !is_whole_program(job_) && has_helpers(compiled->code))
+      compiled = compiler_.compile(plain);
+    if (!compiled) return compiled.error();
+    if (auto whole = read_elf("the cubin made of " + name, compiled->code.view()); !whole)
       return error(error_kind::compile_failed, whole.error().message());
-    if (threaded) made->code = forget_threads(made->code);
-    for (diagnostic& note : made->warnings) {
+    if (threaded) compiled->code = forget_threads(compiled->code);
+    for (diagnostic& note : compiled->warnings) {
       if (note.input == name) note.input.clear();
     }
-    return compiled_piece{std::move(*made)};
+    return compiled_piece{std::move(*compiled)};
   }
 
   const link_job& job_;
@@ -120,13 +126,13 @@ inline result<std::vector<link_output>> compile_pieces(const link_job& job, cons
   std::mutex progress;
   std::size_t done = 0;
   const result<void> all = parallel_for(job.config, order.size(), [&](std::size_t i) -> result<void> {
-    const piece& one = pieces[order[i]];
+    const piece& part = pieces[order[i]];
     if (is_cancelled(job.options.cancel)) return cancelled_error();
-    if (one.units[0] > first_failed) return {};
-    const bool succeeded = outcomes[order[i]].emplace(compiler.compile(one)).has_value();
+    if (part.units[0] > first_failed) return {};
+    const bool succeeded = outcomes[order[i]].emplace(compiler.compile(part)).has_value();
     const std::lock_guard<std::mutex> lock(progress);
-    if (succeeded) job.config.events({event_kind::progress, job.units[one.units[0]].name, ++done, order.size()});
-    if (!succeeded) first_failed = std::min(first_failed.load(), one.units[0]);
+    if (succeeded) job.config.events({event_kind::progress, job.units[part.units[0]].name, ++done, order.size()});
+    if (!succeeded) first_failed = std::min(first_failed.load(), part.units[0]);
     return {};
   });
   if (!all) return all.error();
@@ -139,17 +145,5 @@ inline result<std::vector<link_output>> compile_pieces(const link_job& job, cons
   return outputs;
 }
 
-// Whether the plain way could succeed where a shortcut has given this failure.
-inline bool may_go_plain(const link_job& job, const error& failure) {
-  const record_ptr& record = job.config.record;
-  if (!record) return failure.kind() != error_kind::cancelled;
-  return may_retry(*record, failure) && !record->child_fault.get();
-}
-
-inline void note_plain_way(const link_job& job, const error& cause) {
-  remark(job.config.record, remark_kind::fallback, {"it was compiled whole after all, as ", cause.message()});
-}
-
 }  // namespace detail
-
 JITWELD_END

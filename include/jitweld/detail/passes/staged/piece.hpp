@@ -10,6 +10,7 @@
 
 #include "jitweld/api/job.hpp"
 #include "jitweld/detail/code/cut/piece_text.hpp"
+#include "jitweld/detail/passes/linker.hpp"
 
 JITWELD_BEGIN
 namespace detail {
@@ -24,12 +25,14 @@ struct piece {
 
   bool is_batch() const { return units.size() > 1; }
   bool is_part() const { return write && !is_batch(); }
+  bool differs_from_plain_run() const { return write || uses_threads; }
 };
 
 inline piece whole_unit(const link_job& job, std::size_t position, bool uses_threads = false) {
   return {{position}, job.units[position].content.size() / bytes_per_instruction, uses_threads};
 }
 
+// In a job, automatic means a whole program that may be cut, and whole_program one that may not.
 inline bool is_whole_program(const link_job& job) { return job.options.codegen != codegen_mode::relocatable; }
 
 inline std::vector<std::string> kernel_names(const ptx_module& source, const std::vector<std::uint32_t>& symbols) {
@@ -40,6 +43,8 @@ inline std::vector<std::string> kernel_names(const ptx_module& source, const std
 }
 
 // Notes for the plan.
+inline constexpr std::string_view cutting_is_off = "the link is made the plain way";
+
 inline std::string not_cut_note(const link_unit& unit, std::string_view why) {
   return cat({unit.name, ": not split, as ", why});
 }

@@ -31,9 +31,10 @@ struct partition {
   std::vector<std::string> real_kernels;  // set if the pieces have stubs too
 };
 
-// What the tools of a staged backend can do.
-struct split_abilities {
-  bool drops_kernels = false;  // the linker
+// What the strategy allows, and what the tools of a staged backend can do.
+struct split_limits {
+  ptx_cutting cutting = ptx_cutting::none;
+  bool linker_removes_kernels = false;
   cuda_version compiler{};
 };
 
@@ -59,9 +60,9 @@ struct job_names {
 
  private:
   void add(const symbol_table& table) {
-    for (const symbol& one : table.symbols) {
-      ++counts[one.name];
-      add_if(kernels, one.kind == symbol_kind::kernel && one.defined, one.name);
+    for (const symbol& declared : table.symbols) {
+      ++counts[declared.name];
+      add_if(kernels, declared.kind == symbol_kind::kernel && declared.defined, declared.name);
     }
   }
 };
@@ -69,60 +70,62 @@ struct job_names {
 // Every PTX unit of the job is parsed.
 class ptx_splitter {
  public:
-  static partition split(const link_job& job, split_abilities tools) {
-    ptx_splitter splitter(job, tools);
+  static partition split(const link_job& job, split_limits limits) {
+    ptx_splitter splitter(job, limits);
     const std::vector<bool> is_batched = splitter.batch_tiny_units();
     for (std::size_t i = 0; i < job.units.size(); ++i) {
       if (job.units[i].parsed && !is_batched[i]) splitter.split_unit(i);
     }
-    std::stable_sort(splitter.made_.pieces.begin(), splitter.made_.pieces.end(),
+    std::stable_sort(splitter.parts_.pieces.begin(), splitter.parts_.pieces.end(),
                      [](const piece& x, const piece& y) { return x.units[0] < y.units[0]; });
-    return std::move(splitter.made_);
+    return std::move(splitter.parts_);
   }
 
  private:
-  ptx_splitter(const link_job& job, split_abilities tools) : job_(job), tools_(tools) {}
+  ptx_splitter(const link_job& job, split_limits limits) : job_(job), limits_(limits) {}
 
   // What forbids every shortcut for this unit.
   std::optional<std::string> why_plain(const link_unit& unit) const {
-    if (!job_.may_cut) return "the link is made the plain way";
+    if (limits_.cutting == ptx_cutting::none) return std::string(cutting_is_off);
     if (job_.options.debug) return "the debugger shows its lines";
-    return why_not_compared(tools_.compiler, job_.target, ptxas_flags_for(job_, unit));
+    return why_not_compared(limits_.compiler, job_.target, ptxas_flags_for(job_, unit));
   }
 
   std::vector<bool> batch_tiny_units() {
     std::vector<const ptx_module*> modules;
     std::vector<std::string> flags;
     for (const link_unit& unit : job_.units) {
-      modules.push_back(why_plain(unit) ? nullptr : unit.parsed.get());
+      const bool may_batch = makes_pieces(limits_.cutting) && !why_plain(unit);
+      modules.push_back(may_batch ? unit.parsed.get() : nullptr);
       flags.push_back(join(unit.ptxas_flags, " "));
     }
     std::vector<bool> is_batched(modules.size());
     for (std::vector<std::size_t>& batch : ptx_batcher::batch(modules, flags)) {
-      piece& one = made_.pieces.emplace_back(piece{std::move(batch)});
+      piece& batched = parts_.pieces.emplace_back(piece{std::move(batch)});
       std::vector<const ptx_module*> members;
-      for (const std::size_t position : one.units) {
+      for (const std::size_t position : batched.units) {
         is_batched[position] = true;
-        one.cost += job_.units[position].content.size() / bytes_per_instruction;
+        batched.cost += job_.units[position].content.size() / bytes_per_instruction;
         members.push_back(modules[position]);
       }
-      one.write = [members] { return ptx_piece{ptx_piece_writer::write_together(members), {}}; };
+      batched.write = [members] { return ptx_piece{ptx_piece_writer::write_together(members), {}}; };
     }
-    if (!made_.pieces.empty())
-      made_.notes.push_back(cat({std::count(is_batched.begin(), is_batched.end(), true),
-                                 " small inputs were compiled in ", made_.pieces.size(), " batches"}));
+    if (!parts_.pieces.empty())
+      parts_.notes.push_back(cat({std::count(is_batched.begin(), is_batched.end(), true),
+                                  " small inputs were compiled in ", parts_.pieces.size(), " batches"}));
     return is_batched;
   }
 
   std::optional<std::string> why_not_split(const link_unit& unit) const {
     const ptx_module& source = *unit.parsed;
     if (!source.indivisible.empty()) return source.indivisible;
+    if (!makes_pieces(limits_.cutting)) return std::string(cutting_is_off);
     if (std::optional<std::string> why = why_plain(unit)) return why;
     std::set<std::uint64_t> alignments;
     add_dynamic_alignments(source, alignments);
     if (alignments.size() > 1 && aliases_dynamic_arrays(source)) return std::string(dynamic_arrays_obstacle);
-    const auto is_contested = [](const symbol_table::node& one) {
-      return one.defined && one.address_taken && one.binding == symbol_binding::weak;
+    const auto is_contested = [](const symbol_table::node& declared) {
+      return declared.defined && declared.address_taken && declared.binding == symbol_binding::weak;
     };
     if (job_.lto && any_of(source.table.symbols, is_contested))
       return "it takes the address of a weak function that the LTO-IR may define too";
@@ -131,11 +134,13 @@ class ptx_splitter {
 
   cut_rules rules_for(const ptx_module& source) {
     if (!names_) names_.emplace(job_);
-    cut_rules rules{tools_.drops_kernels && names_->is_complete && !any_of(names_->kernels, could_match_a_stub)};
+    const bool may_add_stubs = limits_.cutting == ptx_cutting::pieces && limits_.linker_removes_kernels;
+    cut_rules rules{may_add_stubs && names_->is_complete && !any_of(names_->kernels, could_match_a_stub)};
     for (std::uint32_t i = 0; i < source.table.symbols.size(); ++i) {
-      const symbol& one = source.table.symbols[i];
-      if (!is_device_variable(one.kind) || one.binding != symbol_binding::local || is_literal(one)) continue;
-      if (!names_->is_complete || names_->counts.at(one.name) > 1) rules.kept_static.push_back(i);
+      const symbol& declared = source.table.symbols[i];
+      if (!is_device_variable(declared.kind) || declared.binding != symbol_binding::local || is_literal(declared))
+        continue;
+      if (!names_->is_complete || names_->counts.at(declared.name) > 1) rules.kept_static.push_back(i);
     }
     return rules;
   }
@@ -153,7 +158,7 @@ class ptx_splitter {
   void add_whole(std::size_t position) {
     const link_unit& unit = job_.units[position];
     const bool uses_threads = unit.content.size() >= threaded_ptx_bytes && is_free_of_calls(unit) && !why_plain(unit);
-    made_.pieces.push_back(whole_unit(job_, position, uses_threads));
+    parts_.pieces.push_back(whole_unit(job_, position, uses_threads));
   }
 
   void split_unit(std::size_t position) {
@@ -161,27 +166,28 @@ class ptx_splitter {
     const ptx_module& source = *unit.parsed;
     if (unit.content.size() < piece_bytes) return add_whole(position);
     if (const std::optional<std::string> obstacle = why_not_split(unit)) {
-      made_.notes.push_back(not_cut_note(unit, *obstacle));
+      parts_.notes.push_back(not_cut_note(unit, *obstacle));
       return add_whole(position);
     }
     const ptx_cut& cut = cut_of(unit);
-    for (const std::string& note : cut.notes) made_.notes.push_back(cat({unit.name, ": ", note}));
-    if (cut.pieces.size() > 1) made_.notes.push_back(cut_note(unit, cut.pieces.size()));
+    for (const std::string& note : cut.notes) parts_.notes.push_back(cat({unit.name, ": ", note}));
+    if (cut.pieces.size() > 1) parts_.notes.push_back(cut_note(unit, cut.pieces.size()));
     const auto writer = std::make_shared<const ptx_piece_writer>(source, cut, position);
     for (const cut_piece& part : cut.pieces) {
       std::vector<std::string> kernels = kernel_names(source, part.home);
-      const bool has_calls = any_of(part.home, [&source](std::uint32_t one) { return !is_free_of_calls(source, one); });
+      const bool has_calls =
+          any_of(part.home, [&source](std::uint32_t index) { return !is_free_of_calls(source, index); });
       const bool uses_threads = part.size >= threaded_ptx_bytes && !has_calls && kernels.size() > 1;
-      made_.pieces.push_back(
+      parts_.pieces.push_back(
           {{position}, part.cost, uses_threads, [writer, &part] { return writer->write(part); }, std::move(kernels)});
-      if (!part.stubs.empty() && made_.real_kernels.empty()) made_.real_kernels = names_->kernels;
+      if (!part.stubs.empty() && parts_.real_kernels.empty()) parts_.real_kernels = names_->kernels;
     }
   }
 
   const link_job& job_;
-  split_abilities tools_;
+  split_limits limits_;
   std::optional<job_names> names_;  // read at the first cut
-  partition made_;
+  partition parts_;
 };
 
 }  // namespace detail

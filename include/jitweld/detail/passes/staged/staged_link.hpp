@@ -55,56 +55,52 @@ inline result<link_output> compile_and_link(const link_job& job, const partition
   if (is_cancelled(job.options.cancel)) return cancelled_error();
 
   // The linker gets the units in the caller's order.
-  link_job cubins{job.config, job.options, job.target, job.lto, {}, job.may_cut};
+  link_job cubins{job.config, job.options, job.target, job.lto, {}};
   if (cubins.options.kernels.empty()) cubins.options.kernels = parts.real_kernels;
-  link_output all;
+  link_output output;
   std::size_t next = 0;
   for (std::size_t position = 0; position < job.units.size(); ++position) {
     if (job.units[position].kind != code_kind::ptx) cubins.units.push_back(job.units[position]);
     for (; next < parts.pieces.size() && parts.pieces[next].units[0] == position; ++next) {
       cubins.units.push_back({compiler.name_of(parts.pieces[next]), code_kind::cubin, (*outputs)[next].code, nullptr});
-      append_logs(all, (*outputs)[next]);
+      append_logs(output, (*outputs)[next]);
     }
   }
   const result<link_output> linked = link(cubins);
   if (!linked) return linked.error();
   const result<bytes> code = checked_against_pieces(linked->code, cubins);
   if (!code) return code.error();
-  all.code = *code;
-  append_logs(all, *linked);
-  return all;
+  output.code = *code;
+  append_logs(output, *linked);
+  return output;
 }
 
 inline bool has_stub(const bytes& code) {
   const result<linked_cubin> linked = read_linked_cubin({}, code.view());
-  return linked && any_of(linked->kernels, [](const kernel_info& one) { return is_stub(one.name); });
+  return linked && any_of(linked->kernels, [](const kernel_info& kernel) { return is_stub(kernel.name); });
 }
 
 // Only the plain way, with each unit compiled as it is, can say that the inputs are faulty.
-inline result<link_output> link_staged(const link_job& given, split_abilities tools, const erased_compiler& compiler,
-                                       cubin_linker link) {
-  result<link_job> job = with_parsed_units(given);
+inline result<backend_output> link_staged(const link_job& given, split_limits limits, const erased_compiler& compiler,
+                                          cubin_linker link) {
+  const result<link_job> job = with_parsed_units(given);
   if (!job) return job.error();
-  const partition parts = ptx_splitter::split(*job, tools);
+  const partition parts = ptx_splitter::split(*job, limits);
   end_stage(job->config.record, link_step::split_ptx);
+
+  const bool took_shortcut = any_of(parts.pieces, [](const piece& part) { return part.differs_from_plain_run(); });
   result<link_output> output = compile_and_link(*job, parts, compiler, link);
+  if (!output) return took_shortcut ? blame(retry_cause::cutting_failed, output.error()) : output.error();
   // The linker removes nothing where that would lose constants.
-  if (output && !parts.real_kernels.empty() && has_stub(output->code)) {
-    tools.drops_kernels = false;
-    return link_staged(*job, tools, compiler, link);
-  }
-  const bool took_shortcut = any_of(parts.pieces, [](const piece& one) { return one.write || one.uses_threads; });
-  if (output || !took_shortcut || !may_go_plain(*job, output.error())) return output;
-  const error cause = output.error();
-  job->may_cut = false;
-  output = link_staged(*job, tools, compiler, link);
-  if (output) note_plain_way(*job, cause);
-  return output;
+  if (!parts.real_kernels.empty() && has_stub(output->code))
+    return blame(retry_cause::stubs_kept,
+                 fail(error_kind::link_failed, {"the linker kept the kernels that the cut added"}));
+  return backend_output{std::move(*output), parts.notes, took_shortcut};
 }
 
-inline std::vector<std::string> describe_staged(const link_job& given, split_abilities tools) {
+inline std::vector<std::string> describe_staged(const link_job& given, split_limits limits) {
   const result<link_job> job = with_parsed_units(given);
-  return job ? ptx_splitter::split(*job, tools).notes : std::vector<std::string>();
+  return job ? ptx_splitter::split(*job, limits).notes : std::vector<std::string>();
 }
 
 // The job as the member link() of a backend means it, whatever its maker left in the option.

@@ -26,20 +26,22 @@ struct program_partition {
 };
 
 // The job has one unit, which is parsed.
-inline piece in_one_run(const link_job& job, cuda_version compiler) {
+inline piece in_one_run(const link_job& job, cuda_version compiler, ptx_cutting cutting) {
   const link_unit& unit = job.units[0];
-  const auto is_kernel = [](const symbol& one) { return one.kind == symbol_kind::kernel && one.defined; };
+  const auto is_kernel = [](const symbol& declared) {
+    return declared.kind == symbol_kind::kernel && declared.defined;
+  };
   const std::vector<symbol_table::node>& symbols = unit.parsed->table.symbols;
   const bool gains =
       unit.content.size() >= threaded_ptx_bytes && std::count_if(symbols.begin(), symbols.end(), is_kernel) > 1;
   const bool is_exact =
       unit.parsed->indivisible.empty() && !why_not_compared(compiler, job.target, ptxas_flags_for(job, unit));
-  return whole_unit(job, 0, job.may_cut && gains && is_exact);
+  return whole_unit(job, 0, cutting != ptx_cutting::none && gains && is_exact);
 }
 
-inline std::optional<std::string> why_not_cut(const link_job& job, cuda_version compiler) {
+inline std::optional<std::string> why_not_cut(const link_job& job, cuda_version compiler, ptx_cutting cutting) {
   const link_unit& unit = job.units[0];
-  if (!job.may_cut) return "the link is made the plain way";
+  if (!makes_pieces(cutting)) return std::string(cutting_is_off);
   if (job.options.codegen == codegen_mode::whole_program) return "the option codegen asks for one compile";
   if (std::optional<std::string> why = why_program_stays_whole(*unit.parsed)) return why;
   if (job.options.debug) return "the debugger shows its lines";
@@ -54,12 +56,12 @@ inline piece_lines lines_for(const link_job& job) {
   return has_lines ? piece_lines::in_place : piece_lines::compacted;
 }
 
-inline program_partition split_program(const link_job& job, cuda_version compiler) {
+inline program_partition split_program(const link_job& job, cuda_version compiler, ptx_cutting cutting) {
   const link_unit& unit = job.units[0];
   const ptx_module& source = *unit.parsed;
-  program_partition whole{{in_one_run(job, compiler)}, {}, {}};
+  program_partition whole{{in_one_run(job, compiler, cutting)}, {}, {}};
   if (unit.content.size() < piece_bytes) return whole;
-  if (const std::optional<std::string> obstacle = why_not_cut(job, compiler)) {
+  if (const std::optional<std::string> obstacle = why_not_cut(job, compiler, cutting)) {
     whole.notes.push_back(not_cut_note(unit, *obstacle));
     return whole;
   }
@@ -99,6 +101,7 @@ inline result<link_output> compile_and_merge(const link_job& job, const program_
     cubins.push_back(output.code);
     merged.info_log += without_reports_on_stubs(output.info_log);
     merged.error_log += output.error_log;
+    merged.may_cache = merged.may_cache && output.may_cache;
     for (const diagnostic& note : output.warnings) {
       if (!contains(note.message, stub_prefix) && warned.emplace(note.line, note.message).second)
         merged.warnings.push_back(note);
@@ -110,31 +113,33 @@ inline result<link_output> compile_and_merge(const link_job& job, const program_
   return merged;
 }
 
-// The job has one unit, of PTX. Only one plain run of the compiler can say that the module is faulty.
-inline result<link_output> link_whole_module(const link_job& given, const erased_compiler& erased) {
-  const result<link_job> job = with_parsed_units(given);
-  if (!job) return job.error();
-  const program_partition parts = timed(job->config.record, link_step::cut, job->units[0].name,
-                                        [&] { return split_program(*job, erased.version); });
-  end_stage(job->config.record, link_step::split_ptx);
-  const piece_compiler compiler(*job, erased);
-
-  if (parts.pieces.size() > 1) {
-    result<link_output> merged = compile_and_merge(*job, parts, compiler);
-    if (merged || !may_go_plain(*job, merged.error())) return merged;
-    note_plain_way(*job, merged.error());
-  }
-  const piece whole = in_one_run(*job, erased.version);
-  result<std::vector<link_output>> outputs = compile_pieces(*job, {whole}, compiler);
-  if (!outputs && whole.uses_threads && may_go_plain(*job, outputs.error()))
-    outputs = compile_pieces(*job, {whole_unit(*job, 0)}, compiler);
+inline result<link_output> compile_uncut(const link_job& job, const piece& module, const piece_compiler& compiler) {
+  result<std::vector<link_output>> outputs = compile_pieces(job, {module}, compiler);
   if (!outputs) return outputs.error();
   return std::move(outputs->front());
 }
 
-inline std::vector<std::string> describe_whole_module(const link_job& given, cuda_version compiler) {
+// The job has one unit, of PTX. Only one plain run of the compiler can say that the module is faulty.
+inline result<backend_output> link_whole_module(const link_job& given, const erased_compiler& erased,
+                                                ptx_cutting cutting) {
   const result<link_job> job = with_parsed_units(given);
-  return job ? split_program(*job, compiler).notes : std::vector<std::string>();
+  if (!job) return job.error();
+  const program_partition parts = timed(job->config.record, link_step::cut, job->units[0].name,
+                                        [&] { return split_program(*job, erased.version, cutting); });
+  end_stage(job->config.record, link_step::split_ptx);
+
+  const piece_compiler compiler(*job, erased);
+  const bool took_shortcut = parts.pieces[0].differs_from_plain_run();
+  result<link_output> output = parts.pieces.size() > 1 ? compile_and_merge(*job, parts, compiler)
+                                                       : compile_uncut(*job, parts.pieces[0], compiler);
+  if (!output) return took_shortcut ? blame(retry_cause::cutting_failed, output.error()) : output.error();
+  return backend_output{std::move(*output), parts.notes, took_shortcut};
+}
+
+inline std::vector<std::string> describe_whole_module(const link_job& given, cuda_version compiler,
+                                                      ptx_cutting cutting) {
+  const result<link_job> job = with_parsed_units(given);
+  return job ? split_program(*job, compiler, cutting).notes : std::vector<std::string>();
 }
 
 }  // namespace detail
