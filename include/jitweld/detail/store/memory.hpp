@@ -12,14 +12,14 @@
 JITWELD_BEGIN
 namespace detail {
 
-// The caller locks. Of two keys with one digest, only the first is kept.
+// The caller locks.
 class memory_store {
  public:
   explicit memory_store(std::uint64_t capacity) : capacity_(capacity) {}
 
   std::optional<bytes> find(std::uint64_t digest, const cache_key& key) {
-    const item* known = items_.find(digest);
-    if (known == nullptr || !(known->key == key)) return std::nullopt;
+    const item* known = items_.find(place_of(digest, key));
+    if (known == nullptr) return std::nullopt;
     return known->value;
   }
 
@@ -28,8 +28,9 @@ class memory_store {
     constexpr std::uint64_t bookkeeping = 256;
     std::uint64_t size = bookkeeping + key.fields.capacity() + retained_size(value);
     for (const key_part& part : key.contents) size += sizeof part + sizeof(std::string) + retained_size(part.content);
-    if (size > capacity_ || items_.find(digest) != nullptr) return 0;
-    items_.add(digest, {std::move(key), value, size});
+    const std::uint64_t place = place_of(digest, key);
+    if (size > capacity_ || items_.find(place) != nullptr) return 0;
+    items_.add(place, {std::move(key), value, size});
     used_ += size;
     std::uint64_t evicted = 0;
     for (; used_ > capacity_; ++evicted) used_ -= items_.remove_oldest().size;
@@ -45,6 +46,14 @@ class memory_store {
     bytes value;
     std::uint64_t size;
   };
+
+  // A key whose digest is taken by another gets the next free number. If that other is evicted, this one is a miss.
+  std::uint64_t place_of(std::uint64_t digest, const cache_key& key) {
+    for (std::uint64_t place = digest;; ++place) {
+      const item* known = items_.find(place);
+      if (known == nullptr || known->key == key) return place;
+    }
+  }
 
   lru_map<std::uint64_t, item> items_;
   std::uint64_t capacity_;
