@@ -34,7 +34,7 @@ if(JITWELD_INSTALL)
   include(CMakePackageConfigHelpers)
   set(jitweld_package_dir "${CMAKE_INSTALL_DATADIR}/cmake/jitweld")
   write_basic_package_version_file("${PROJECT_BINARY_DIR}/jitweld-config-version.cmake"
-    COMPATIBILITY SameMinorVersion ARCH_INDEPENDENT)
+    COMPATIBILITY SameMajorVersion ARCH_INDEPENDENT)
   install(DIRECTORY include/jitweld DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
   install(FILES LICENSE DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/jitweld")
   install(TARGETS jitweld EXPORT jitweld-targets)

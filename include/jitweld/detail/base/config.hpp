@@ -2,13 +2,13 @@
 #pragma once
 
 #define JITWELD_VERSION_MAJOR 0
-#define JITWELD_VERSION_MINOR 1
+#define JITWELD_VERSION_MINOR 2
 #define JITWELD_VERSION_PATCH 0
 
 // The inline namespace keeps two releases of jitweld apart in one program.
 #define JITWELD_BEGIN \
   namespace jitweld { \
-  inline namespace v0_1 {
+  inline namespace v0_2 {
 #define JITWELD_END \
   }                 \
   }
