@@ -1,8 +1,8 @@
-"""How long g++ takes over a file that uses jitweld, beside one with a few standard headers. It needs only g++."""
+"""The time and the code size of files that use jitweld, beside one with a few standard headers."""
 
 import argparse
-import os
 import subprocess
+import tempfile
 import time
 from pathlib import Path
 
@@ -21,20 +21,26 @@ def report(repeats: int) -> None:
     sources = {
         "six standard headers": "".join(f"#include <{name}>\n" for name in STANDARD),
         "examples/hello_compiled.cpp": (ROOT / "examples/hello_compiled.cpp").read_text(),
+        "compiled.hpp with run.hpp": "#include <jitweld/compiled.hpp>\n#include <jitweld/run.hpp>\n",
+        "a fixed linker for PTX and cubins": (ROOT / "tests/composition/smallest.cpp").read_text(),
+        "examples/hello.cpp, the default linker": (ROOT / "examples/hello.cpp").read_text(),
         "jitweld.hpp alone": "#include <jitweld/jitweld.hpp>\n",
         "src/jitweld.cpp, the engine": (ROOT / "src/jitweld.cpp").read_text(),
     }
     rows = {name: Timing([]) for name in sources}
-    for _ in range(repeats):
-        for name, source in sources.items():
-            start = time.perf_counter()
-            compiler(source, "-c", "-o", os.devnull)
-            rows[name].samples.append(1000 * (time.perf_counter() - start))
+    code_bytes: dict[str, int] = {}
+    with tempfile.NamedTemporaryFile(suffix=".o") as output:
+        for _ in range(repeats):
+            for name, source in sources.items():
+                start = time.perf_counter()
+                compiler(source, "-c", "-o", output.name)
+                rows[name].samples.append(1000 * (time.perf_counter() - start))
+                code_bytes[name] = int(subprocess.check_output(["size", output.name], text=True).splitlines()[1].split()[0])
     reference = next(iter(rows.values())).median
     version = compiler("", "-dumpversion").strip()
-    print(f"\n### Compiling with g++ {version} at -O2\n\n| | ms, median (range) | Cost |\n|---|---|---|")
+    print(f"\n### Compiling with g++ {version} at -O2\n\n| | ms, median (range) | Cost | KiB of code |\n|---|---|---|---|")
     for name, timing in rows.items():
-        print(f"| {name} | {timing} | {timing.median / reference:.2f}x |", flush=True)
+        print(f"| {name} | {timing} | {timing.median / reference:.2f}x | {code_bytes[name] >> 10} |", flush=True)
 
 
 if __name__ == "__main__":

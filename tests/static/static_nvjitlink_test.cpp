@@ -3,7 +3,7 @@
 
 #ifdef HAVE_STATIC_NVJITLINK
 #include "jitweld/backend/nvjitlink.hpp"
-#include "jitweld/policy/basic_linker.hpp"
+#include "jitweld/basic_linker.hpp"
 #include "jitweld/probe/system.hpp"
 #include "jitweld/vendor/static_nvjitlink.hpp"
 
