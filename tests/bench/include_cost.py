@@ -35,10 +35,14 @@ def report(repeats: int) -> None:
                 start = time.perf_counter()
                 compiler(source, "-c", "-o", output.name)
                 rows[name].samples.append(1000 * (time.perf_counter() - start))
-                code_bytes[name] = int(subprocess.check_output(["size", output.name], text=True).splitlines()[1].split()[0])
+                code_bytes[name] = int(
+                    subprocess.check_output(["size", output.name], text=True).splitlines()[1].split()[0]
+                )
     reference = next(iter(rows.values())).median
     version = compiler("", "-dumpversion").strip()
-    print(f"\n### Compiling with g++ {version} at -O2\n\n| | ms, median (range) | Cost | KiB of code |\n|---|---|---|---|")
+    print(
+        f"\n### Compiling with g++ {version} at -O2\n\n| | ms, median (range) | Cost | KiB of code |\n|---|---|---|---|"
+    )
     for name, timing in rows.items():
         print(f"| {name} | {timing} | {timing.median / reference:.2f}x | {code_bytes[name] >> 10} |", flush=True)
 

@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <random>
+#include "jitweld/detail/base/text.hpp"
 
 namespace test::generator {
 namespace {
@@ -202,7 +203,7 @@ class program_maker {
                           : "static __device__ unsigned " + global.name + "[4] = " + four_values(global.first) + ";\n";
       const std::string use =
           is_shared(unit) ? through_shared(global.name, 4).text : "x = " + global.name + "[x & 3] += x;\n";
-      made_.units[unit] += definition + "#define USE_" + global.name + " " + use;
+      made_.units[unit] += jitweld::detail::cat({definition, "#define USE_", global.name, " ", use});
     }
     const auto run = [global, is_shared, in_shared = through_shared(global.name, 4).run](memory& state, unsigned unit,
                                                                                          word x) {

@@ -89,8 +89,8 @@ inline constexpr std::uint64_t mercury_flag = 0x10000000;
 // The sh_info of code is the index of its function's symbol. Some targets have the register count above it.
 inline constexpr std::uint32_t code_symbol_mask = 0xFFFFFF;
 
-enum class segment_type : std::uint32_t { load = 1, program_headers = 6 };
-enum class segment_access : std::uint32_t { read = 4, read_execute = 5, read_write = 6 };
+enum class segment_type : std::uint32_t { null = 0, load = 1, program_headers = 6 };
+enum class segment_access : std::uint32_t { none = 0, read = 4, read_execute = 5, read_write = 6 };
 
 // Section indexes in a symbol.
 inline constexpr std::uint16_t first_reserved_index = 0xFF00;
@@ -117,6 +117,7 @@ inline constexpr std::uint8_t space_constant = 0x80;
 
 // From sm_70.
 enum class relocation_type : std::uint32_t {
+  none = 0,
   address_low = 56,
   address_high = 57,
   call = 58,
@@ -127,6 +128,7 @@ enum class relocation_type : std::uint32_t {
 
 // The records of .nv.info and .nv.compat.
 enum class attribute : std::uint8_t {
+  none = 0x00,
   arch_specific = 0x09,  // in .nv.compat
   frame_size = 0x11,
   stack_size = 0x12,

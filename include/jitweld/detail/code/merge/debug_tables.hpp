@@ -62,7 +62,7 @@ inline std::map<std::uint64_t, std::string_view> relocated_kernels(const named_c
 }
 
 // Adds to the kernel's stretch, which must have no gap.
-inline result<void> extend_stretch(kernel_table& table, std::string_view kernel, table_stretch more) {
+inline result<void> extend_stretch(kernel_table& table, std::string_view kernel, const table_stretch& more) {
   const auto [known, is_new] = table.stretches.try_emplace(kernel, table_stretch{more.begin, more.begin, {}});
   table_stretch& stretch = known->second;
   if (kernel.empty() || stretch.end != more.begin)

@@ -48,7 +48,7 @@ class source_batch {
     if (uncompiled_.empty()) return {};
     if (uncompiled_.size() > 1 && worker_program(context_.config.toolchain).empty())
       note_lack_of_worker(context_.config);
-    const result<void> compiled = origin == input_origin::link ? compile_with_all_names() : compile_each(name_list());
+    result<void> compiled = origin == input_origin::link ? compile_with_all_names() : compile_each(name_list());
     if (!compiled) return compiled;
     for (std::size_t i = 0; i < uncompiled_.size(); ++i)
       context_.compiled_sources.emplace(key_of(*uncompiled_[i]), std::move(products_[i]));
