@@ -2,8 +2,8 @@
 #pragma once
 
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/sendfile.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -16,11 +16,17 @@
 JITWELD_BEGIN
 namespace detail::os {
 
+// glibc has memfd_create only from 2.27.
+inline int open_memory_file(const std::string& name) {
+  constexpr unsigned close_on_exec = 1;
+  return static_cast<int>(::syscall(SYS_memfd_create, name.c_str(), close_on_exec));
+}
+
 // The loader knows a library by its inode, so the bytes are copied into a file in memory. Null on failure, with the
 // reason in `why`. `variant` tells the copies of one library apart where they need a name; here they need none.
 inline void* open_library_copy(const std::string& path, const std::string& /*variant*/, std::string& why) {
   const int original = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  const int copy = original < 0 ? -1 : ::memfd_create(file_name_of(path).c_str(), MFD_CLOEXEC);
+  const int copy = original < 0 ? -1 : open_memory_file(file_name_of(path));
   ssize_t sent = copy < 0 ? -1 : 1;
   while (sent > 0 || (copy >= 0 && sent < 0 && errno == EINTR)) sent = ::sendfile(copy, original, nullptr, 1 << 30);
 
