@@ -63,8 +63,10 @@ inline constexpr std::size_t tool_count = static_cast<std::size_t>(tool::nvfatbi
 
 // What the copies of a toolchain share.
 struct toolchain_handle {
-  explicit toolchain_handle(toolchain_options given) : options(std::move(given)) {}
+  explicit toolchain_handle(toolchain_options given, std::string root = {})
+      : options(std::move(given)), own_root(std::move(root)) {}
   const toolchain_options options;
+  const std::string own_root;  // searched after the variables; empty but for jitweld's own programs
   per_process<toolchain_memory> memory;
 };
 

@@ -33,6 +33,12 @@ struct search_roots {
   }
 };
 
+// For a program that is installed together with its compilers.
+inline toolchain toolchain_with_own_root(toolchain_options options, std::string root) {
+  return access::make<toolchain>(
+      toolchain_view{std::make_shared<toolchain_handle>(std::move(options), std::move(root)), std::nullopt, {}});
+}
+
 inline search_roots roots_of(const toolchain& tools) {
   search_roots roots{options_of(tools).roots, {}, true};
   if (roots.preferred.empty()) {
@@ -51,6 +57,7 @@ inline search_roots roots_of(const toolchain& tools) {
   for (const std::string_view root : split(packages, os::path_list_separator)) {
     if (os::is_absolute(root) && os::status_of(cat({root, "/nvidia"})).exists) add_once(roots.preferred, root);
   }
+  if (const std::string& own = access::state(tools)->handle->own_root; !own.empty()) add_once(roots.preferred, own);
   for (const std::string& pattern : os::usual_toolkits()) {
     const std::size_t top = pattern.find('/');
     append(roots.fallback, os::glob(pattern.substr(0, top), pattern.substr(top)));

@@ -49,14 +49,13 @@ inline std::vector<std::string> usual_toolkits() {
   return {"/usr/local/cuda", "/usr/local/cuda-*", "/opt/cuda", "/usr"};
 }
 inline std::vector<std::string> library_folders() {
-  return {"targets/*/lib",   "lib64",        "lib",
-          "lib/*-linux-gnu", "nvidia/*/lib", "lib/python3*/site-packages/nvidia/*/lib"};
+  return {"targets/*/lib", "lib64", "lib", "lib/*-linux-gnu", "nvidia/*/lib", "lib*/python3*/*-packages/nvidia/*/lib"};
 }
 inline std::vector<std::string> program_folders() {
-  return {"bin", "nvidia/*/bin", "lib/python3*/site-packages/nvidia/*/bin"};
+  return {"bin", "nvidia/*/bin", "lib*/python3*/*-packages/nvidia/*/bin"};
 }
 inline std::vector<std::string> include_folders() {
-  return {"targets/*/include", "include", "nvidia/*/include", "lib/python3*/site-packages/nvidia/*/include"};
+  return {"targets/*/include", "include", "nvidia/*/include", "lib*/python3*/*-packages/nvidia/*/include"};
 }
 
 }  // namespace detail::os
