@@ -52,8 +52,9 @@ struct entry {
   // Of an entry that is compressed together with others: its part of the unpacked payload.
   std::uint64_t part_offset = 0;
   std::uint64_t part_size = UINT64_MAX;
-  std::string compile_flags;                                                // of LTO-IR, where they are recorded
-  std::vector<std::string> ptxas_flags;                                     // of PTX that jitweld has made
+  std::string compile_flags;             // of LTO-IR, where they are recorded
+  std::string flags_for_driver;          // of PTX in a fatbin: for the driver's ptxas; nvJitLink ignores them
+  std::vector<std::string> ptxas_flags;  // of PTX that jitweld has made
   std::shared_ptr<entry_memory> memory = std::make_shared<entry_memory>();  // copies share it
 };
 

@@ -73,6 +73,7 @@ class fatbin_header {
     if (type() == kind::ptx || type() == kind::relocatable_ptx) {
       one.kind = code_kind::ptx;
       one.ptx_version = isa(u8_at(data_, 26), u8_at(data_, 24));
+      one.flags_for_driver = compile_flags();
     } else if (type() == kind::cubin) {
       one.kind = code_kind::cubin;
     } else if (type() == kind::ltoir) {
@@ -184,11 +185,14 @@ inline result<std::vector<fatbin_content>> read_fatbins(std::string_view name, c
   return fatbins;
 }
 
-// A fatbin of this entry alone, so that the vendor reads what we chose and nothing else.
-inline bytes fatbin_of(const entry& one) {
-  const std::uint64_t header[] = {0x00100001BA55ED50, one.record.size()};
-  return std::string(reinterpret_cast<const char*>(header), sizeof header).append(one.record.view());
+// `records` are whole entries, back to back.
+inline bytes fatbin_of_records(std::string_view records) {
+  const std::uint64_t header[] = {0x00100001BA55ED50, records.size()};
+  return std::string(reinterpret_cast<const char*>(header), sizeof header).append(records);
 }
+
+// A fatbin of this entry alone, so that the vendor reads what we chose and nothing else.
+inline bytes fatbin_of(const entry& one) { return fatbin_of_records(one.record.view()); }
 
 }  // namespace detail
 
