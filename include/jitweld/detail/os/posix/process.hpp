@@ -14,6 +14,7 @@
 #include <cerrno>
 #include <chrono>
 #include <cstddef>
+#include <cstdlib>
 #include <string>
 #include <vector>
 
@@ -67,9 +68,19 @@ inline void become_program(char* const* arguments, char* const* variables, child
   return child;
 }
 
+// Under `jitweld run` a driver is preloaded. No compiler needs it, and loading it would slow the start of each.
+inline std::string preloads_without_driver() {
+  const char* const given = std::getenv("LD_PRELOAD");
+  const std::string list = replace_all(given == nullptr ? "" : given, " ", ":");
+  std::vector<std::string> kept;
+  for (const std::string_view library : split(list, ':')) add_if(kept, !ends_with(library, "/libcuda.so.1"), library);
+  return join(kept, ":");
+}
+
 // Returns 0 or an errno value. The child gets no other descriptor, and ends with the host.
 inline int spawn(const process_request& request, child_streams streams, pid_t& child) {
   std::vector<std::string> ours{"LC_ALL=C"};
+  add_if(ours, std::getenv("LD_PRELOAD") != nullptr, "LD_PRELOAD=" + preloads_without_driver());
   add_if(ours, !request.temp_dir.empty(), "TMPDIR=" + request.temp_dir);
   add_if(ours, streams.channel >= 0, cat({"JITWELD_WORKER=", no_worker}));
   std::vector<std::string> variables = ours;

@@ -1,0 +1,4 @@
+{
+  global: cuModuleLoad*; cuLibraryLoad*; cuLink*; cuGetProcAddress*;
+  local: *;
+};
