@@ -52,6 +52,9 @@ class grammar {
                             "jitweld inspect: show the kind, producer, targets and symbols of files"));
     add_doctor(add_command(app, "doctor", command::doctor,
                            "jitweld doctor: show the driver, devices, tools and routes, and try a link"));
+    add_run(
+        add_command(app, "run", command::run,
+                    "jitweld run [FLAG...] -- PROGRAM [ARGUMENT...]: compile the program's PTX in the driver's place"));
     add_cache(*app.add_subcommand("cache", "jitweld cache: look after the cache folder")->require_subcommand(1));
   }
 
@@ -175,10 +178,22 @@ class grammar {
   }
 
   void add_doctor(CLI::App& to) {
-    add_target(to, "the target of the trial link");
+    to.add_option("file", into_.files, "a program or a library: say instead whether its device code can run here")
+        ->expected(0, 1)
+        ->allow_extra_args(false)
+        ->type_name("");
+    add_target(to, "the target of the trial link, or the GPU to judge the file by");
     add_route(to);
     add_tools(to);
     add_rows(to, [](const jw::detail::option_row& row) { return row.name == "use_cache"; });
+  }
+
+  void add_run(CLI::App& to) {
+    run_flags& run = into_.run;
+    to.add_flag("--only-mvc", run.only_mvc, "compile only PTX that is too new for the driver");
+    to.add_flag("--lower-ptx", run.lower_ptx, "lower the version of PTX that is too new for every tool");
+    to.add_flag("--verbose", run.verbose, "print a line for each image that is compiled");
+    to.add_flag("--print-env", run.print_env, "print the variables for a service or a container, and run nothing");
   }
 
   void add_cache(CLI::App& to) {
@@ -195,8 +210,23 @@ class grammar {
   arguments& into_;
 };
 
+// The program's words are taken off before anything is parsed or expanded, so that they reach it as they are. They
+// begin after --, or at the first word that is no flag.
+std::vector<std::string> take_program(std::vector<std::string>& words) {
+  if (words.empty() || words[0] != "run") return {};
+  const auto end_of_flags = std::find_if(words.begin() + 1, words.end(), [](const std::string& word) {
+    return word == "--" || !jw::detail::starts_with(word, "-");
+  });
+  std::vector<std::string> program(end_of_flags + (end_of_flags != words.end() && *end_of_flags == "--" ? 1 : 0),
+                                   words.end());
+  words.erase(end_of_flags, words.end());
+  return program;
+}
+
 // What no one option can tell.
 void check_together(arguments& given) {
+  if (given.what == command::run && given.run.print_env != given.run.program.empty())
+    throw CLI::ValidationError("jitweld run takes either -- PROGRAM or --print-env");
   std::vector<output_target> distinct;
   for (output_target one : given.targets) {
     if (given.emit != jw::code_kind::fatbin) one.kind = jw::output_kind::cubin;
@@ -223,7 +253,9 @@ std::variant<arguments, exit_status> parse(const std::vector<std::string>& words
   arguments parsed;
   grammar rules(parsed);
   try {
-    std::vector<std::string> rest = with_response_files(words);
+    std::vector<std::string> rest = words;
+    parsed.run.program = take_program(rest);
+    rest = with_response_files(rest);
     if (rest == std::vector<std::string>{"help"}) rest = {"--help"};
     std::reverse(rest.begin(), rest.end());
     rules.app.parse(rest);

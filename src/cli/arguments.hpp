@@ -11,7 +11,7 @@ namespace cli {
 
 namespace jw = jitweld;
 
-enum class command { link, compile, inspect, doctor, cache_stats, cache_clear, cache_prune };
+enum class command { link, compile, inspect, doctor, run, cache_stats, cache_clear, cache_prune };
 
 // As a file, it is standard input or output.
 inline constexpr std::string_view standard_stream = "-";
@@ -22,6 +22,14 @@ struct output_target {
   jw::output_kind kind = jw::output_kind::cubin;
 
   friend bool operator==(output_target x, output_target y) { return x.target == y.target && x.kind == y.kind; }
+};
+
+struct run_flags {
+  bool only_mvc = false;
+  bool lower_ptx = false;
+  bool verbose = false;
+  bool print_env = false;
+  std::vector<std::string> program;  // with its arguments
 };
 
 struct arguments {
@@ -41,9 +49,16 @@ struct arguments {
   unsigned jobs = 0;
   bool explain = false;
   bool json = false;
+  run_flags run;
 };
 
-enum class exit_status : int { success = 0, failure = 1, wrong_usage = 2 };
+enum class exit_status : int {
+  success = 0,
+  failure = 1,
+  wrong_usage = 2,
+  program_not_runnable = 126,
+  program_not_found = 127
+};
 
 // A status if there is nothing more to do: the help, the version or the wrong usage has then been printed.
 std::variant<arguments, exit_status> parse(const std::vector<std::string>& words);

@@ -9,6 +9,9 @@ exit_status run_link(const arguments& given);
 exit_status run_compile(const arguments& given);
 exit_status run_inspect(const arguments& given);
 exit_status run_doctor(const arguments& given);
+exit_status run_doctor_on_file(const arguments& given);
+// It returns only if it does not become the program.
+exit_status run_program(const arguments& given);
 exit_status run_cache(const arguments& given);
 
 jw::linker_config make_config(const arguments& given);

@@ -1,6 +1,7 @@
 // The only file that compiles the engine; the others use any_linker.
 #include <cstdlib>
 #include <jitweld/jitweld.hpp>
+#include "src/common/installation.hpp"
 
 #ifdef JITWELD_HAVE_NVPTXCOMPILER
 #include <jitweld/backend/ptxcompiler.hpp>
@@ -17,7 +18,10 @@ jw::linker_config make_config(const arguments& given) {
   tools.host_uses_compilers = false;
   jw::cache_options cache;
   cache.directory = given.cache_directory;
-  return {jw::toolchain(tools), given.options.use_cache ? jw::cache(cache) : jw::cache::none(), {given.jobs}, nullptr};
+  return {programs::installed_toolchain(tools),
+          given.options.use_cache ? jw::cache(cache) : jw::cache::none(),
+          {given.jobs},
+          nullptr};
 }
 
 jw::result<jw::any_linker> make_linker(const arguments& given, const jw::linker_config& config) {

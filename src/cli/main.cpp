@@ -13,7 +13,9 @@ exit_status run(const arguments& given) {
     if (given.what == command::link) return run_link(given);
     if (given.what == command::compile) return run_compile(given);
     if (given.what == command::inspect) return run_inspect(given);
-    return given.what == command::doctor ? run_doctor(given) : run_cache(given);
+    if (given.what == command::run) return run_program(given);
+    if (given.what == command::doctor) return given.files.empty() ? run_doctor(given) : run_doctor_on_file(given);
+    return run_cache(given);
   } catch (const std::bad_alloc&) {
     return report_failure(given, {jw::error_kind::limit_exceeded,
                                   "there is not enough memory. Raise the process's limit, or lower --jobs."});
