@@ -4,6 +4,8 @@
 
 #include <cstring>
 
+#include "src/common/logs.hpp"
+
 namespace drop_in {
 namespace {
 
@@ -135,7 +137,7 @@ status session::complete() {
       image_ = *image;
       if (image->kind() == jw::output_kind::ptx) ptx_ = image->code().view();
       error_log_ = image->error_log();
-      if (wants_info(options)) info_log_ = image->info_log();
+      info_log_ = wants_info(options) ? image->info_log() : programs::warning_lines_of(image->info_log());
       if (options.verbose) info_log_ += "jitweld: " + image->plan().explain();
       for (const jw::diagnostic& note : options.verbose ? image->warnings() : std::vector<jw::diagnostic>())
         info_log_ += cat({"jitweld: ", to_string(note), "\n"});

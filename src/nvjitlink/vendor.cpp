@@ -1,33 +1,36 @@
 #include "src/nvjitlink/vendor.hpp"
 
+#include "src/common/installation.hpp"
+#include "src/nvjitlink/host_folders.hpp"
+
 namespace drop_in {
 namespace {
 
 namespace os = jw::detail::os;
 using jw::detail::found_tool;
 
-// Python's packages are under no variable, but the host's NVRTC, or else the host itself, shows where they are.
+// The host's NVRTC, or else the host itself, shows where its toolkit is.
 std::string root_of_host(int major) {
   void* const nvrtc = os::loaded_library(os::nvrtc_library(major));
   const void* const address = nvrtc == nullptr ? nullptr : os::find_symbol(nvrtc, "nvrtcVersion");
   return jw::detail::root_of(address == nullptr ? os::own_program() : os::real_path(os::binary_at(address).path));
 }
 
-// The system's loader answers with the drop-in itself, so its folders are searched here.
 found_tool find_real_library(int major) {
   const auto search = [major](const std::string& path) {
     const auto fit = [major](jw::cuda_version version) {
       return jw::detail::version_mismatch{jw::major_of(version) == major ? "" : "it is of another major version"};
     };
-    return jw::detail::find_library({}, {path}, jw::detail::nvjitlink_spec(major, major), root_of_host(major), fit);
+    return jw::detail::find_library(programs::installed_toolchain({}), {path}, jw::detail::nvjitlink_spec(major, major),
+                                    root_of_host(major), fit);
   };
   const std::string named = os::environment_variable("JITWELD_NVJITLINK");
   if (!named.empty() || !os::environment_variable("JITWELD_TOOLKIT").empty()) return search(named);
-  const std::string folders = os::environment_variable(os::loader_path_variable);
-  for (const std::string_view folder : jw::detail::split(folders, os::path_list_separator)) {
-    if (!os::is_absolute(folder)) continue;
-    if (found_tool found = search(jw::detail::cat({folder, "/", os::nvjitlink_library(major)})); found.version)
-      return found;
+  const std::string name = os::nvjitlink_library(major);
+  for (const std::string& folder : folders_of_host(name)) {
+    const std::string path = folder + "/" + name;
+    if (!os::status_of(path).exists) continue;
+    if (found_tool found = search(path); found.version) return found;
   }
   return search({});
 }
@@ -41,7 +44,7 @@ jw::result<vendor> open(int major) {
   jw::toolchain_options tools;
   tools.nvjitlink.path = library.path;
   jw::linker_config config;
-  config.toolchain = jw::toolchain(tools);
+  config.toolchain = programs::installed_toolchain(tools);
   using binary_code = std::variant<jw::ptx, jw::cubin, jw::fatbin, jw::object, jw::archive, jw::ltoir>;
   using routes = jw::first_of<jw::staged_when_faster, jw::nvjitlink_backend>;
   vendor made{library, *api, {}, {}, jw::basic_linker<binary_code, jw::system_probe, routes>(config), config};

@@ -111,6 +111,16 @@ TEST_CASE_FIXTURE(fixture, "jitweld links each kind for the drop-in, and the log
                {".entry fill"});
 }
 
+TEST_CASE_FIXTURE(fixture, "the drop-in keeps the warnings of ptxas in the info log, and no more") {
+  for (const inputs& code :
+       {inputs{{ptx, text_of("halves.ptx")}}, inputs{{ptx, text_of("halves.ptx")}, {ptx, ptx_text(large_kernels(3))}},
+        inputs{{ptx, text_of("halves.ptx")}, {ptx, text_of("callee.ptx")}}}) {
+    const std::string log = expect_same({"-arch=sm_90", "-maxrregcount=24", "-Xptxas=-warn-spills"}, code)["InfoLog"];
+    expect_words(log, {"warning", "spill"});
+    CHECK(!contains(log, "Compiling entry"));
+  }
+}
+
 TEST_CASE_FIXTURE(fixture, "the drop-in refuses what the vendor refuses, with its codes and its logs") {
   const inputs alone{{ptx, text_of("alone.ptx")}};
   for (const char* flag : {"-frob", "-arch=sm_50", "-G"}) CHECK(expect_same({"-arch=sm_90", flag}, alone).created != 0);

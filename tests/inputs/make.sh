@@ -51,6 +51,13 @@ small_inputs() {
   rdc -arch=sm_90 -cudart=shared -L"$toolkit/lib" main.cu caller.o callee.o -o program
   $NVCC -gencode arch=compute_80,code=sm_80 -gencode arch=compute_90,code=sm_90 -fatbin alone.cu -o alone-finished.fatbin
 
+  $NVCC -arch=compute_80 -fatbin alone.cu -o alone-ptx.fatbin
+  $NVCC -gencode arch=compute_80,code=[sm_80,compute_80] -fatbin alone.cu -o alone-both.fatbin
+  rdc -arch=compute_90 -fatbin caller.ptx -o caller-ptx.fatbin
+  $NVCC -arch=compute_80 -cudart=shared -L"$toolkit/lib" main.cu alone.cu -o program-ptx
+  $NVCC -arch=compute_90 -ptx halves.cu
+  $NVCC -arch=compute_90 -fmad=false -Xptxas=-dlcm=cg -fatbin halves.cu -o halves-flags.fatbin
+
   rdc -arch=compute_90 -ptx nested.cu
   rdc -arch=sm_90 -c nested.cu
   ar rcs nested.a nested.o
