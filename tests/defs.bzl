@@ -1,6 +1,6 @@
 """How the doctest programs are built and run."""
 
-load("@jitweld_cuda//:defs.bzl", "CUDA_ROOT")
+load("@jitweld_cuda//:defs.bzl", "CUDA_ROOT", "HOST_COMPILER")
 load("@jitweld_test_deps//:defs.bzl", "DEPS_ROOT", "TOOLKITS")
 load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 load("//tools:unity.bzl", "unity_source")
@@ -24,11 +24,12 @@ def vendor_test(name, srcs, deps = [], data = [], cli = True, **more):
     doctest(
         name = name,
         srcs = srcs,
-        data = data + (["//examples/cli:jitweld"] if cli else []) + [
+        data = data + (["//tests:jitweld"] if cli else []) + [
             "//tests:inputs",
             "@jitweld_cuda//:shared_libraries",  # a changed toolkit reruns the test
         ],
-        env = ({"JITWELD_TEST_CLI": "$(rootpath //examples/cli:jitweld)"} if cli else {}) | {
+        env = ({"JITWELD_TEST_CLI": "$(rootpath //tests:jitweld)"} if cli else {}) | {
+            "JITWELD_TEST_CXX": HOST_COMPILER or "g++",
             "JITWELD_TEST_DEPS": DEPS_ROOT,
             "JITWELD_TEST_INPUTS": "$(rootpath //tests:inputs)",
             "JITWELD_TEST_TOOLKIT": CUDA_ROOT,
