@@ -8,7 +8,8 @@ project(jitweld VERSION ${jitweld_version} DESCRIPTION "A run-time linker for CU
 
 string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" jitweld_is_top_level)
 option(JITWELD_INSTALL "Install jitweld's headers and CMake package" ${jitweld_is_top_level})
-option(JITWELD_BUILD_PROGRAMS "Build the command line, the worker and the drop-in nvJitLink" OFF)
+option(JITWELD_BUILD_PROGRAMS "Build the command line, the worker and the stand-in libraries" OFF)
+option(JITWELD_SELF_CONTAINED "Make those programs need no library beyond the C library, as in the wheel" OFF)
 
 include(GNUInstallDirs)
 add_library(jitweld INTERFACE)
