@@ -14,6 +14,7 @@
 #include "jitweld/api/core/bytes.hpp"
 #include "jitweld/api/core/limits.hpp"
 #include "jitweld/api/core/result.hpp"
+#include "jitweld/detail/base/function_ref.hpp"
 #include "jitweld/detail/os/system.hpp"
 
 JITWELD_BEGIN
@@ -44,6 +45,22 @@ inline result<bytes> read_file(const std::string& path) {
   if (size > limits::input_bytes) return too_large(path);
   content.resize(size);
   return bytes(std::move(content));
+}
+
+// Hands `take` that range of a file in small parts, which spares the memory. False if it cannot be read whole.
+inline bool read_in_parts(const std::string& path, std::uint64_t offset, std::uint64_t size,
+                          function_ref<void(std::string_view)> take) {
+  std::FILE* file = open_to_read(path);
+  if (file == nullptr) return false;
+  std::string part(std::size_t{256} << 10, '\0');
+  bool is_whole = std::fseek(file, static_cast<long>(offset), SEEK_SET) == 0;
+  for (std::uint64_t left = size; is_whole && left != 0; left -= part.size()) {
+    part.resize(std::min<std::uint64_t>(part.size(), left));
+    is_whole = std::fread(part.data(), 1, part.size(), file) == part.size();
+    take(part);
+  }
+  std::fclose(file);
+  return is_whole;
 }
 
 // Returns 0 or an errno value.

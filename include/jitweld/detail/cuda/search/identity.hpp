@@ -1,6 +1,7 @@
 // What a cache key must know of a tool and its flags.
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,6 +13,19 @@
 JITWELD_BEGIN
 namespace detail {
 
+// The first link under a new cache waits for this, and ptxas is large. So its slices are read in parallel.
+inline result<made_value> digest_of_file(const linker_config& config, const std::string& path, std::uint64_t size) {
+  constexpr std::uint64_t slice = std::uint64_t{4} << 20;
+  std::vector<std::string> digests(size / slice + 1);
+  const result<void> read = parallel_for(config, digests.size(), [&](std::size_t i) -> result<void> {
+    const auto add = [&](std::string_view part) { digests[i] += wide_digest(part); };
+    if (os::read_in_parts(path, i * slice, std::min(slice, size - i * slice), add)) return {};
+    return fail(error_kind::tool_missing, {path, " cannot be read"});
+  });
+  if (!read) return read.error();
+  return made_value{wide_digest(join(digests, ""))};
+}
+
 // Names the exact build of a file, without its path. Empty if it cannot be read.
 // Without a build ID it is digested once, and that is remembered by its inode, size and times.
 inline std::string build_of(const linker_config& config, const std::string& path, const std::string& build_id) {
@@ -19,13 +33,9 @@ inline std::string build_of(const linker_config& config, const std::string& path
   const os::file_status file = os::status_of(path);
   if (!config.cache.enabled() || !file.is_regular) return {};
   encoder key;
-  key.text("digest").text(path).number(file.device).number(file.inode).number(file.size);
+  key.text("file digest").text(path).number(file.device).number(file.inode).number(file.size);
   key.number(file.modified_ns).number(file.changed_ns);
-  const auto digest = [&path]() -> result<made_value> {
-    const result<bytes> content = os::read_file(path);
-    if (!content) return content.error();
-    return made_value{wide_digest(content->view())};
-  };
+  const auto digest = [&] { return digest_of_file(config, path, file.size); };
   const cache_key whole{key.take(), {}};
   const result<bytes> known = state_of(config.cache).fetch(whole, whole.digest(), digest, {{}, nullptr, false});
   return known ? std::string(known->view()) : "";
