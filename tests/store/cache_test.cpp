@@ -18,7 +18,7 @@ struct cache_under_test : jw::cache {
   explicit cache_under_test(const jw::cache_options& options, std::uint64_t mask = UINT64_MAX)
       : cache(options), digest_mask(mask) {}
 
-  jw::result<jw::bytes> fetch(const cache_key& wanted, cache_state::maker make, const lookup_options& how) const {
+  jw::result<jw::bytes> fetch(const cache_key& wanted, value_maker make, const lookup_options& how) const {
     return state_of(*this).fetch(wanted, wanted.digest() & digest_mask, make, how);
   }
 

@@ -40,6 +40,8 @@ class backend_model final : public erased_backend {
   void detect(const toolchain& tools, environment& env) const override { detect_with(backend_, tools, env); }
   std::string identity(const linker_config& config) const override { return identity_of(backend_, config); }
 
+  bool cuts_ptx() const override { return has<try_link_member, Backend>; }
+
   // A backend declares whole-program code by having the member for it.
   bool can(ability wanted) const override {
     return wanted == ability::whole_programs ? links_whole_programs<Backend> : declares<Backend>(wanted);

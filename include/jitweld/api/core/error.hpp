@@ -69,6 +69,7 @@ namespace detail {
 struct retry_hint {
   std::optional<retry_cause> cause = std::nullopt;  // unset: the inputs are at fault, as far as its maker knows
   bool is_final = false;                            // a tool crashed or passed its deadline, and would do so again
+  bool is_deferred = false;                         // a cached step is to be tried later; only shared_for sees this
 };
 
 }  // namespace detail

@@ -94,6 +94,7 @@ inline result<link_outcome> look_up_or_link(const link_context& context, const l
   step.why_missed = why_missed(context, route, step.key);
   if (strategy.follows_cached_failure && !step.key.empty()) step.key.fields += "without libraries";
   if (context.is_dry_run) step.subject.reset();
+  if (route.is_divisible()) step.shared = sharing::stored;
 
   bool has_missed = false;
   const auto link = [&] {

@@ -1,4 +1,4 @@
-// The files of a cache folder, which processes share without locks.
+// The files of a cache folder, which processes read and write without locks.
 #pragma once
 
 #include <algorithm>
@@ -22,6 +22,8 @@ inline std::uint64_t bytes_used_in(const std::string& folder) {
   return os::status_of(usage_file(folder)).size * usage_block;
 }
 
+inline constexpr char claim_suffix[] = ".claim";
+
 struct cache_file {
   std::string path;
   os::file_status status;
@@ -33,7 +35,9 @@ inline std::vector<cache_file> cache_files_in(const std::string& folder) {
   for (const std::string& shard : os::list_directory(folder)) {
     if (shard.size() != 2) continue;
     for (const std::string& name : os::list_directory(cat({folder, "/", shard}))) {
-      if (name.find_first_not_of("0123456789abcdef") != 16 || !is_listed({".jw", ".part"}, name.substr(16))) continue;
+      if (name.find_first_not_of("0123456789abcdef") != 16 ||
+          !is_listed({".jw", ".part", claim_suffix}, name.substr(16)))
+        continue;
       const std::string path = cat({folder, "/", shard, "/", name});
       files.push_back({path, os::status_of(path)});
     }

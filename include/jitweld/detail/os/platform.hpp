@@ -5,6 +5,7 @@
 
 #ifdef _WIN32
 #include "jitweld/detail/os/windows/file.hpp"
+#include "jitweld/detail/os/windows/file_lock.hpp"
 #include "jitweld/detail/os/windows/folder.hpp"
 #include "jitweld/detail/os/windows/library.hpp"
 #include "jitweld/detail/os/windows/process.hpp"
@@ -13,6 +14,7 @@
 #include "jitweld/detail/os/windows/worker_process.hpp"
 #else
 #include "jitweld/detail/os/posix/file.hpp"
+#include "jitweld/detail/os/posix/file_lock.hpp"
 #include "jitweld/detail/os/posix/folder.hpp"
 #include "jitweld/detail/os/posix/library.hpp"
 #include "jitweld/detail/os/posix/process.hpp"

@@ -31,6 +31,7 @@ class erased_backend {
   virtual verdict serve(const environment& env, const needs& link) const = 0;
   virtual result<backend_output> link(const link_job& job, ptx_cutting cutting) const = 0;
   virtual std::vector<std::string> describe(const link_job& /*job*/, ptx_cutting /*cutting*/) const { return {}; }
+  virtual bool cuts_ptx() const { return false; }
   virtual bool can(ability /*wanted*/) const { return false; }
   virtual void detect(const toolchain& /*tools*/, environment& /*env*/) const {}
   virtual std::string identity(const linker_config& /*config*/) const { return {}; }

@@ -42,6 +42,9 @@ struct link_route {
   bool is_nvrtc_alone() const {
     return is_pass_through && units[0].unit->is_from_source && units[0].kind() == code_kind::cubin;
   }
+  // Whether its work may fall into pieces or groups, which processes can divide among them.
+  bool is_divisible() const { return backend->cuts_ptx() && (!uses_lto() || demands.codegen); }
+
   // Whether this link generates machine code.
   bool compiles() const { return is_pass_through ? is_nvrtc_alone() : uses_lto() || demands.kinds.has(code_kind::ptx); }
 };

@@ -19,6 +19,8 @@ struct cached_step {
   std::optional<cancellation> cancel;
   std::optional<std::string_view> subject;  // for the event; unset if the user did not ask for this step
   std::string why_missed = {};              // for the event, where more is known than that there is no entry
+  work_round* round = nullptr;              // from shared_for
+  sharing shared = sharing::claimed;
 };
 
 // What `make` gives, or what it gave for this key before. A value is kept only if `is_reusable` holds after it was
@@ -49,9 +51,8 @@ result<Value> cached(
     encode(out, *fresh);
     return made_value{out.take()};
   };
-  const result<bytes> stored =
-      state_of(config.cache)
-          .fetch(step.key, step.key.digest(), make_encoded, {step.cancel, config.record, step.subject.has_value()});
+  const lookup_options how{step.cancel, config.record, step.subject.has_value(), step.shared, step.round};
+  const result<bytes> stored = state_of(config.cache).fetch(step.key, step.key.digest(), make_encoded, how);
   if (!stored) return stored.error();
   if (fresh) return std::move(*fresh);
   decoder in(*stored);

@@ -51,7 +51,7 @@ inline void encode(encoder& out, const lto_output& made) { out.text(made.code.vi
 inline void decode(decoder& in, lto_output& made) { made = {{in.blob(), {}, {}, in.diagnostics()}}; }
 
 // `units` stands for the job's units in the key.
-inline result<lto_output> cached_ptx(const link_job& job, cache_key units, timed_step step) {
+inline result<lto_output> cached_ptx(const link_job& job, cache_key units, timed_step step, work_round* round) {
   const std::string fields = lto_key(job);
   units.fields = encoder().text("lto").text(fields).text(units.fields).take();
   const std::string subject = step.input;
@@ -61,8 +61,9 @@ inline result<lto_output> cached_ptx(const link_job& job, cache_key units, timed
     if (!made) return made.error();
     return lto_output{std::move(*made)};
   };
-  return cached<lto_output>({job.config, fields.empty() ? cache_key() : std::move(units), job.options.cancel, subject},
-                            make, [](const lto_output& made) { return made.may_cache; });
+  return cached<lto_output>(
+      {job.config, fields.empty() ? cache_key() : std::move(units), job.options.cancel, subject, {}, round}, make,
+      [](const lto_output& made) { return made.may_cache; });
 }
 
 // The entry and the cache both remember it.

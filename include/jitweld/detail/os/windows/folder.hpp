@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "jitweld/detail/os/windows/file.hpp"
+#include "jitweld/detail/os/windows/file_lock.hpp"
 
 JITWELD_BEGIN
 namespace detail::os {
@@ -61,19 +62,9 @@ inline void touch(const std::string& path) {
 }
 
 // Marks a folder as in use, until it is destroyed or the process ends in any way.
-class folder_lock {
+class folder_lock : public file_lock {
  public:
-  explicit folder_lock(const std::string& path)
-      : file_(win32::api().create_file(win32::native_path(path + "/lock").c_str(), win32::generic_write,
-                                       win32::share_delete, nullptr, win32::open_always, 0, nullptr)),
-        is_taken_(!file_ && win32::api().last_error() == win32::sharing_violation) {}
-
-  bool is_held() const { return static_cast<bool>(file_); }
-  bool is_taken() const { return is_taken_; }
-
- private:
-  win32::owned_handle file_;
-  bool is_taken_;
+  explicit folder_lock(const std::string& path) : file_lock(path + "/lock") {}
 };
 
 }  // namespace detail::os

@@ -14,6 +14,7 @@
 #include "jitweld/detail/code/lto/merge.hpp"
 #include "jitweld/detail/cuda/links/ltoir_to_ptx.hpp"
 #include "jitweld/detail/passes/route_notes.hpp"
+#include "jitweld/detail/store/shared_for.hpp"
 
 JITWELD_BEGIN
 namespace detail {
@@ -40,7 +41,7 @@ struct group_output {
 };
 
 inline result<group_output> optimise_group(const link_job& whole, const std::vector<listing_ptr>& listings,
-                                           const lto_group& group) {
+                                           const lto_group& group, work_round* round) {
   link_job job = lto_job(whole.config, whole.options, whole.target);
   job.options.kernels = group.kernels;
   encoder contents;
@@ -49,8 +50,8 @@ inline result<group_output> optimise_group(const link_job& whole, const std::vec
     contents.text(listings[input]->content);
   }
   const std::string name = subject_of(job);
-  const result<lto_output> optimised =
-      cached_ptx(job, {contents.take(), {}}, compile_step(link_step::optimise, name, group.ptx_bytes, group.kernels));
+  const result<lto_output> optimised = cached_ptx(
+      job, {contents.take(), {}}, compile_step(link_step::optimise, name, group.ptx_bytes, group.kernels), round);
   if (!optimised) return optimised.error();
   const result<module_ptr> module = parse_ptx(name, optimised->code, nullptr);
   if (!module) return module.error();
@@ -71,12 +72,13 @@ inline result<std::vector<group_output>> optimise_each_group(const link_route& r
 
   const std::vector<listing_ptr> listings = listings_of(route);
   std::vector<group_output> outputs(groups.size());
-  const result<void> done = parallel_for(program.job.config, order.size(), [&](std::size_t turn) -> result<void> {
-    result<group_output> output = optimise_group(program.job, listings, groups[order[turn]]);
-    if (!output) return output.error();
-    outputs[order[turn]] = std::move(*output);
-    return {};
-  });
+  const result<void> done =
+      shared_for(program.job.config, order.size(), [&](std::size_t turn, work_round* round) -> result<void> {
+        result<group_output> output = optimise_group(program.job, listings, groups[order[turn]], round);
+        if (!output) return output.error();
+        outputs[order[turn]] = std::move(*output);
+        return {};
+      });
   if (!done) return done.error();
   return outputs;
 }

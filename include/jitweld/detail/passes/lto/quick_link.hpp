@@ -9,6 +9,7 @@
 #include "jitweld/detail/code/formats/float_flags.hpp"
 #include "jitweld/detail/cuda/links/ltoir_to_ptx.hpp"
 #include "jitweld/detail/passes/list_inputs.hpp"
+#include "jitweld/detail/store/shared_for.hpp"
 
 JITWELD_BEGIN
 namespace detail {
@@ -19,7 +20,8 @@ struct lowered_ltoir {
 };
 
 // The input remembers the first result, so that later links neither look it up nor parse it.
-inline result<entry> lower_to_ptx(const link_context& context, const std::string& name, const entry& ltoir) {
+inline result<entry> lower_to_ptx(const link_context& context, const std::string& name, const entry& ltoir,
+                                  work_round* round) {
   link_job job = lto_job(context.config, context.options, context.target);
   const float_flags compiled_with = float_flags::of(ltoir.compile_flags);
   if (!job.options.fma && !compiled_with.fma) job.options.fma = false;
@@ -31,7 +33,7 @@ inline result<entry> lower_to_ptx(const link_context& context, const std::string
   const std::shared_ptr<const lowered_ltoir> known = ltoir.memory->lowered.get();
   if (known && known->key == key) return known->code;
 
-  const result<lto_output> output = cached_ptx(job, {{}, {job.units[0].content}}, {link_step::optimise, name});
+  const result<lto_output> output = cached_ptx(job, {{}, {job.units[0].content}}, {link_step::optimise, name}, round);
   if (!output) return output.error();
   result<entry> code = read_ptx_header(name, output->code);
   if (!code) return code;
@@ -53,9 +55,9 @@ inline result<void> compile_for_quick_link(const link_context& context, std::vec
     unit.entries = {*opened};
     with_ltoir.push_back(&unit);
   }
-  return parallel_for(context.config, with_ltoir.size(), [&](std::size_t i) -> result<void> {
+  return shared_for(context.config, with_ltoir.size(), [&](std::size_t i, work_round* round) -> result<void> {
     input_unit& unit = *with_ltoir[i];
-    const result<entry> code = lower_to_ptx(context, unit.name, unit.entries[0]);
+    const result<entry> code = lower_to_ptx(context, unit.name, unit.entries[0], round);
     if (!code) return code.error();
     unit.entries = {*code};
     unit.is_of_quick_link = true;

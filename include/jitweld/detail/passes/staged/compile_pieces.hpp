@@ -20,6 +20,7 @@
 #include "jitweld/detail/cuda/search/identity.hpp"
 #include "jitweld/detail/passes/staged/piece.hpp"
 #include "jitweld/detail/store/cached.hpp"
+#include "jitweld/detail/store/shared_for.hpp"
 
 JITWELD_BEGIN
 namespace detail {
@@ -57,7 +58,7 @@ class piece_compiler {
     return part.units.size() == 1 ? first : cat({first, " and ", part.units.size() - 1, " more"});
   }
 
-  result<link_output> compile(const piece& part) const {
+  result<link_output> compile(const piece& part, work_round* round) const {
     const link_unit& unit = job_.units[part.units[0]];
     const std::string name = name_of(part);
     ptx_piece written = part.write ? part.write() : ptx_piece();
@@ -76,7 +77,7 @@ class piece_compiler {
       });
     };
     result<compiled_piece> compiled =
-        cached<compiled_piece>({job_.config, key, job_.options.cancel, name}, make,
+        cached<compiled_piece>({job_.config, key, job_.options.cancel, name, {}, round}, make,
                                [](const compiled_piece& fresh) { return fresh.may_cache; });
     if (!compiled) return compiled.error();
     for (diagnostic& note : compiled->warnings) {
@@ -125,11 +126,13 @@ inline result<std::vector<link_output>> compile_pieces(const link_job& job, cons
   std::atomic<std::size_t> first_failed{npos};
   std::mutex progress;
   std::size_t done = 0;
-  const result<void> all = parallel_for(job.config, order.size(), [&](std::size_t i) -> result<void> {
+  const result<void> all = shared_for(job.config, order.size(), [&](std::size_t i, work_round* round) -> result<void> {
     const piece& part = pieces[order[i]];
     if (is_cancelled(job.options.cancel)) return cancelled_error();
     if (part.units[0] > first_failed) return {};
-    const bool succeeded = outcomes[order[i]].emplace(compiler.compile(part)).has_value();
+    result<link_output> compiled = compiler.compile(part, round);
+    if (!compiled && is_deferred(compiled.error())) return compiled.error();
+    const bool succeeded = outcomes[order[i]].emplace(std::move(compiled)).has_value();
     const std::lock_guard<std::mutex> lock(progress);
     if (succeeded) job.config.events({event_kind::progress, job.units[part.units[0]].name, ++done, order.size()});
     if (!succeeded) first_failed = std::min(first_failed.load(), part.units[0]);
