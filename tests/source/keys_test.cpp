@@ -116,7 +116,8 @@ TEST_CASE_FIXTURE(fixture, "the plan says why a source is not cached") {
   options.source.headers = {{"clock.h", "const char built[] = __TIME__;"}};
   expect_words(link("").plan().explain(), {"k.cu is not cached", "clock.h uses __TIME__"});
   options.source.headers = {};
-  expect_words(link("#define H <cstdio>\n#include H").plan().explain(), {"k.cu is not cached", "macro"});
+  expect_words(link("#define H <cstdio>\n#if __has_include(H)\n#endif").plan().explain(),
+               {"k.cu is not cached", "macro"});
   options.source.flags = {"--time=" + folder.path("times")};
   expect_words(link("").plan().explain(), {"k.cu is not cached", "--time="});
   options.source.flags = {};

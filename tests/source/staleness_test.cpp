@@ -55,13 +55,13 @@ TEST_CASE_FIXTURE(fixture, "a header beside a copy of CUB is scanned like any ot
   CHECK(is_listed(compiled("#include <a.h>").headers(), os::real_path(folder.path("gen/v.h"))));
 }
 
-TEST_CASE_FIXTURE(fixture, "a source is not cached if a copy of a library leads NVRTC out of the key") {
+TEST_CASE_FIXTURE(fixture, "a header to which a copy of a library leads NVRTC is in the key") {
   options.source.include_dirs = {folder.path("inc"), folder.path("gen")};
   options.source.defines = {"CONFIG=<v.h>"};
   for (const char* include : {"#include CONFIG", "#include \"../../gen/v.h\""}) {
     folder.write("inc/thrust/version.h", include);
     expect_edit_is_seen("gen/v.h", "#include <thrust/version.h>");
-    CHECK(!is_cached("#include <thrust/version.h>"));
+    CHECK(is_cached("#include <thrust/version.h>"));
   }
   folder.write("inc/thrust/version.h", "#define V 1");
   CHECK(is_cached("#include <thrust/version.h>"));
@@ -69,7 +69,7 @@ TEST_CASE_FIXTURE(fixture, "a source is not cached if a copy of a library leads 
     CHECK(is_precompiled("#include <thrust/version.h>\n#define OTHER", number) == (number == 3));
 }
 
-TEST_CASE_FIXTURE(fixture, "nor if a macro leads the toolkit's own headers there") {
+TEST_CASE_FIXTURE(fixture, "so is one to which a macro leads the toolkit's own headers") {
   folder.write("kit/include/cuda_runtime_api.h", "#define CUDART_VERSION 13020");
   folder.write("kit/include/plugin.h", "#include PLUGIN");
   const std::string libraries = os::directory_of(os::real_path(toolkit_root() + "/lib/libnvrtc.so.13"));

@@ -45,6 +45,11 @@ inline std::vector<std::string> list_directory(const std::string& path) {
   return names;
 }
 
+inline bool is_link(const std::string& path) {
+  std::error_code fault;
+  return std::filesystem::is_symlink(path_for_calls(path), fault);
+}
+
 inline bool can_list(const std::string& path) {
   std::error_code fault;
   const std::filesystem::directory_iterator first(path_for_calls(path), fault);

@@ -25,7 +25,6 @@ inline result<bytes> c_text(std::string_view name, const bytes& saved) {
   return bytes(with_unix_lines(text->view()));
 }
 
-// 128 bits, for content that a key names and does not hold.
 struct bundle_facts {
   std::vector<source_header> headers;
   memory_names names;  // views the names of the bundle itself
@@ -33,6 +32,7 @@ struct bundle_facts {
   std::string digest;
   std::vector<std::pair<std::string, include_line>> outside;  // what it includes and does not hold, by includer
   std::string obstacle;                                       // to caching
+  std::vector<std::string> computing;                         // the headers that have a computed include
 };
 
 // The result lives as long as the bundle.
@@ -57,6 +57,7 @@ inline result<const bundle_facts*> facts_of(const header_bundle& bundle) {
   for (const source_header& header : facts.headers) {
     const include_list includes(header.text.view());
     if (!includes.obstacle.empty()) facts.obstacle = cat({header.name, " ", includes.obstacle});
+    add_if(facts.computing, includes.has_computed_include, header.name);
     const std::string_view folder = std::string_view(header.name).substr(0, header.name.rfind('/') + 1);
     for (const include_line& line : includes.lines) {
       const bool is_inside = names.count(line.spelling) != 0 && !line.is_next;

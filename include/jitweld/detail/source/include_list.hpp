@@ -28,11 +28,12 @@ class include_list {
   }
 
   std::vector<include_line> lines;
+  bool has_computed_include = false;  // only NVRTC can tell where that leads
   // Why the result of compiling may depend on more than these files; empty if it cannot.
   std::string obstacle;
 
  private:
-  static constexpr std::string_view computed = "has an #include or __has_include that a macro computes";
+  static constexpr std::string_view computed_query = "has a __has_include that a macro computes";
 
   void scan_spliced(std::string_view text) {
     const bool has_splices = contains(text, "\\\n") || contains(text, "\\\r\n");
@@ -70,7 +71,7 @@ class include_list {
         // Unless it is only tested for, a macro may be handing it on.
         std::string_view test = text.substr(0, at - 6);
         test = test.substr(0, test.find_last_not_of(" \t(") + 1);
-        if (!ends_with(test, "defined") && !ends_with(test, "def") && !in_line_comment(lead)) obstacle = computed;
+        if (!ends_with(test, "defined") && !ends_with(test, "def") && !in_line_comment(lead)) obstacle = computed_query;
         continue;
       }
       if (is_query) rest = skip_blanks(rest.substr(1));
@@ -80,7 +81,8 @@ class include_list {
         lines.push_back(
             {std::string(name.substr(0, name.find_first_of(is_quoted ? "\"\n" : ">\n"))), is_quoted, is_next});
       } else if (!rest.empty() && in_ptx_word(rest[0]) && !in_line_comment(lead)) {
-        obstacle = computed;
+        if (is_query) obstacle = computed_query;
+        has_computed_include = true;
       }
     }
   }

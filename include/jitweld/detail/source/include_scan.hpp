@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <cstddef>
 #include <memory>
+#include <optional>
+#include <set>
 #include <string>
 #include <unordered_map>
 #include <unordered_set>
@@ -14,26 +16,13 @@
 #include <vector>
 
 #include "jitweld/detail/source/handed_flags.hpp"
+#include "jitweld/detail/source/header_reads.hpp"
+#include "jitweld/detail/source/included_file.hpp"
 #include "jitweld/detail/source/nvrtc_flags.hpp"
 #include "jitweld/detail/source/system_headers.hpp"
 
 JITWELD_BEGIN
 namespace detail {
-
-struct included_file {
-  std::string spelling;    // as written; no folder, so that a key holds on another machine
-  std::size_t folder = 0;  // 0: beside its includer; then the search folders in order
-  std::string path;
-  bytes content;
-  bool is_sure = true;          // false: NVRTC may not look there
-  os::file_status status = {};  // from before it was read
-};
-
-// NVRTC refuses a file that has a byte order mark, or is UTF-16.
-inline bool is_marked(const included_file& file) {
-  const result<bytes> text = decode_text(file.path, file.content);
-  return text && text->data() != file.content.data();
-}
 
 // A source, with its texts as NVRTC takes them.
 struct source_texts {
@@ -70,12 +59,13 @@ class include_scan {
     for (const bundle_facts* bundle : source.bundles) {
       if (!bundle->obstacle.empty()) obstacle = bundle->obstacle;
       traits.add(bundle->traits);
+      for (const std::string& name : bundle->computing) add_once(computing_folders_, os::directory_of(name));
       for (const auto& [includer, line] : bundle->outside) follow({includer, {}, false, true}, line);
     }
     read_pending();
-    if (reaches_trees_ || !obstacle.empty()) add_trees();
-    is_complete =
-        is_complete && has_only_known_flags(source.options.flags) && !(toolkit && traits.names_header_in_macro);
+    if (reaches_trees_ || !obstacle.empty() || has_computed_include()) add_trees();
+    is_complete = is_complete && !has_computed_include() && has_only_known_flags(source.options.flags) &&
+                  !(toolkit && traits.names_header_in_macro);
   }
 
   std::vector<included_file> files;
@@ -84,15 +74,28 @@ class include_scan {
   bool reaches_thrust_complex = false;           // in the toolkit
   std::string obstacle;                          // why the result may depend on more than all this; empty if it cannot
 
-  text_traits traits;       // of all but the trees
-  bool is_complete = true;  // false: NVRTC may read a header that is not here, and must be asked
+  text_traits traits;                         // of all but the trees
+  bool is_complete = true;                    // false: NVRTC may read a header that is not here, and must be asked
+  std::shared_ptr<const header_reads> reads;  // that with() has added, or null
+
+  const std::vector<std::string>& folders() const { return folders_; }
+  const std::vector<std::vector<std::string>>& libraries() const { return libraries_; }
+  bool has_computed_include() const { return !computing_folders_.empty(); }
+  bool has_file_at(const std::string& path) const { return paths_.count(path) != 0; }
+
+  // This scan, which has no reads yet, with every file that a computed include could find under one of their names.
+  include_scan with(const header_reads& listed) const {
+    include_scan wider = *this;
+    wider.reads = std::make_shared<const header_reads>(listed);
+    wider.add_reads();
+    return wider;
+  }
 
   // Whether a header that NVRTC has read is in the key.
   bool covers(const std::string& path) const {
     const os::file_status file = os::status_of(path);
-    const auto is_it = [&file](const included_file& one) { return os::is_same_file(one.status, file); };
-    return file.exists &&
-           (any_of(files, is_it) || any_of(trees, [&file](const tree_ptr& tree) { return tree->holds(file); }));
+    return file.exists && (first_of_identity_.count(identity_of(path, file)) != 0 ||
+                           any_of(trees, [&file](const tree_ptr& tree) { return tree->holds(file); }));
   }
 
   // The marked files, to be given in memory. There each goes by its absolute path, from which its own includes are
@@ -103,9 +106,9 @@ class include_scan {
     for (const included_file& file : files) {
       if (!file.is_sure || !is_marked(file)) continue;
       const result<bytes> plain = c_text(file.path, file.content);
-      const std::string path = place_of(file.path);
+      const std::string& path = file.place;
       const auto is_namesake = [&](const included_file& other) {
-        return other.is_sure && other.spelling == file.spelling && place_of(other.path) != path;
+        return other.is_sure && other.spelling == file.spelling && other.place != path;
       };
       if (!plain || any_of(files, is_namesake)) continue;
       if (names.insert(path).second) headers.push_back({path, *plain});
@@ -114,18 +117,31 @@ class include_scan {
     return headers;
   }
 
-  // Paths such as a/../a/x.h would otherwise grow for ever.
-  static std::string place_of(const std::string& path) {
-    return cat({os::real_path(os::directory_of(path)), "/", os::file_name_of(path)});
-  }
-
  private:
   struct text {
     std::string path;
     bytes content;
     bool looks_beside;  // false: NVRTC may or may not look beside it
     bool is_in_memory = false;
+    std::optional<std::size_t> file = std::nullopt;  // set if the content is still to be read from this one of `files`
   };
+
+  struct text_facts {
+    include_list includes;
+    text_traits traits;
+  };
+
+  // Some file systems have no inodes.
+  static std::string identity_of(const std::string& path, const os::file_status& status) {
+    return status.inode == 0 ? os::real_path(path) : os::stamp_of(status);
+  }
+
+  // Paths such as a/../a/x.h would otherwise grow for ever.
+  std::string place_of(const std::string& path) {
+    const auto [folder, is_new] = real_folders_.try_emplace(os::directory_of(path));
+    if (is_new) folder->second = os::real_path(folder->first);
+    return cat({folder->second, "/", os::file_name_of(path)});
+  }
 
   // NVRTC trims a folder's name, and -I- changes the order of its search.
   static bool is_plain_folder(std::string_view folder) {
@@ -160,15 +176,53 @@ class include_scan {
            any_of(source_->bundles, [&](const bundle_facts* bundle) { return is_in(bundle->names); });
   }
 
+  // A level of includes at a time. Its texts are read and searched in parallel, and then followed in order.
   void read_pending() {
+    constexpr std::size_t texts_per_task = 6;
     while (!pending_.empty()) {
-      const text next = std::move(pending_.back());
-      pending_.pop_back();
-      const include_list includes(next.content.view());
-      traits.add(next.content.view());
-      if (!includes.obstacle.empty()) obstacle = cat({next.path, " ", includes.obstacle});
-      for (const include_line& line : includes.lines) follow(next, line);
+      const std::vector<text> level = std::exchange(pending_, {});
+      std::vector<std::optional<text_facts>> facts(level.size());
+      const std::size_t tasks = level.size() / texts_per_task + 1;
+      (void)parallel_for(*config_, tasks, [&](std::size_t task) -> result<void> {
+        for (std::size_t i = task; i < level.size(); i += tasks) facts[i] = read(level[i]);
+        return {};
+      });
+      for (std::size_t i = 0; i < level.size(); ++i) {
+        const std::string& path = level[i].path;
+        if (!facts[i]) {
+          obstacle = path + " is not a file that can be read";
+          continue;
+        }
+        const include_list& includes = facts[i]->includes;
+        traits.add(facts[i]->traits);
+        if (!includes.obstacle.empty()) obstacle = cat({path, " ", includes.obstacle});
+        if (includes.has_computed_include) add_once(computing_folders_, os::directory_of(path));
+        for (const include_line& line : includes.lines) follow(level[i], line);
+      }
     }
+    for (included_file& file : files) {
+      if (!file.digest.empty()) continue;
+      const included_file& same = files[first_at_place_.at(file.place)];
+      file.content = same.content;
+      file.digest = same.digest;
+    }
+  }
+
+  // It may run for several texts at once.
+  std::optional<text_facts> read(const text& next) {
+    bytes content = next.content;
+    if (next.file) {
+      included_file& file = files[*next.file];
+      const result<bytes> saved = file.status.is_regular ? os::read_file(file.path) : fail(error_kind::bad_input, {});
+      if (!saved) return std::nullopt;
+      file.content = *saved;
+      file.digest = wide_digest(saved->view());
+      const result<bytes> decoded = decode_text(file.path, *saved);
+      content = decoded ? *decoded : *saved;
+    }
+    text_facts facts{include_list(content.view()), {}};
+    facts.traits.add(content.view());
+    return facts;
   }
 
   void follow(const text& includer, const include_line& line) {
@@ -205,16 +259,57 @@ class include_scan {
     const os::file_status status = os::status_of(path);
     if (!status.exists || status.is_directory) return false;
     known->second = true;
-    const result<bytes> content = status.is_regular ? os::read_file(path) : fail(error_kind::bad_input, {});
-    if (!content) {
-      obstacle = path + " is not a file that can be read";
-      return true;
-    }
-    files.push_back({spelling, folder, path, *content, is_sure, status});
-    std::string place = place_of(path);
-    const result<bytes> decoded = decode_text(path, *content);
-    if (scanned_.insert(place).second) pending_.push_back({std::move(place), decoded ? *decoded : *content, true});
+    included_file file{spelling, folder, path, is_sure, status, place_of(path)};
+    file.first = first_of_identity_.try_emplace(identity_of(path, status), files.size()).first->second;
+    if (first_at_place_.try_emplace(file.place, files.size()).second)
+      pending_.push_back({file.place, {}, true, false, files.size()});
+    paths_.insert(path);
+    files.push_back(std::move(file));
     return true;
+  }
+
+  void add_reads() {
+    std::unordered_map<std::string, std::vector<const std::string*>> by_first_part;
+    for (const std::string& spelling : reads->spellings) {
+      if (os::is_absolute(spelling)) {
+        add_file(spelling, 0, spelling, false);
+      } else {
+        by_first_part[lower_case(spelling.substr(0, spelling.find_first_of(os::path_separators)))].push_back(&spelling);
+      }
+    }
+    // Listing a folder costs less than trying every name in it. Some file systems ignore case.
+    const auto search = [&](const std::string& folder, std::size_t number) {
+      std::set<std::string> entries{".", ".."};
+      for (const std::string& entry : os::list_directory(folder)) entries.insert(lower_case(entry));
+      for (const std::string& entry : entries) {
+        const auto named = by_first_part.find(entry);
+        for (std::size_t i = 0; named != by_first_part.end() && i < named->second.size(); ++i) {
+          const std::string& spelling = *named->second[i];
+          if (number > folders_.size() || !is_in_tree(number - 1, spelling))
+            add_file(spelling, number, cat({folder, "/", spelling}), false);
+        }
+      }
+      read_pending();
+    };
+    for (std::size_t i = 0; i < folders_.size(); ++i) search(folders_[i], i + 1);
+    search(os::directory_of(source_->name), folders_.size() + 1);
+    // What is found may have computed includes of its own.
+    for (std::size_t i = 0; i < computing_folders_.size(); ++i)
+      search(std::string(computing_folders_[i]), folders_.size() + 2 + i);
+    add_paths_left_behind();
+  }
+
+  // The headers were copied to other folders, and an old one now differs from its copy.
+  void add_paths_left_behind() {
+    std::unordered_set<std::string> copies;
+    for (const included_file& file : files) copies.insert(os::file_name_of(file.path) + file.digest);
+    for (const std::string& path : reads->paths) {
+      if (has_file_at(path) || !os::status_of(path).is_regular || covers(path)) continue;
+      const result<bytes> content = os::read_file(path);
+      if (!content || copies.count(os::file_name_of(path) + wide_digest(content->view())) == 0)
+        add_file(path, 0, path, false);
+    }
+    read_pending();
   }
 
   void add_trees() {
@@ -273,7 +368,11 @@ class include_scan {
   bool reaches_trees_ = false;
   std::vector<text> pending_;
   std::unordered_map<std::string, bool> tried_;  // by spelling and path
-  std::unordered_set<std::string> scanned_;
+  std::unordered_map<std::string, std::size_t> first_at_place_;
+  std::unordered_set<std::string> paths_;
+  std::unordered_map<std::string, std::size_t> first_of_identity_;
+  std::unordered_map<std::string, std::string> real_folders_;
+  std::vector<std::string> computing_folders_;  // of the texts that have a computed include
 };
 
 }  // namespace detail

@@ -26,8 +26,9 @@ inline bool may_have(const source_texts& source, const include_scan& scan, std::
   const auto is_in_any = [&](const std::vector<source_header>& headers) {
     return any_of(headers, [&](const source_header& one) { return is_in(one.text.view()); });
   };
-  return !scan.obstacle.empty() || is_in(source.text.view()) || is_in_any(source.options.headers) ||
-         any_of(source.options.defines, is_in) || any_of(source.options.flags, is_in) ||
+  return !scan.obstacle.empty() || scan.has_computed_include() || is_in(source.text.view()) ||
+         is_in_any(source.options.headers) || any_of(source.options.defines, is_in) ||
+         any_of(source.options.flags, is_in) ||
          any_of(scan.files, [&](const included_file& one) { return is_in(one.content.view()); }) ||
          any_of(source.bundles, [&](const bundle_facts* one) { return is_in_any(one->headers); });
 }

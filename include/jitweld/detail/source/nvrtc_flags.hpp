@@ -49,6 +49,7 @@ inline bool flushes_denormals(const source_options& options) {
 
 struct raw_flags {
   std::vector<std::string> passed;  // to NVRTC
+  std::vector<std::string> passed_but_folders;
   std::vector<std::string> include_dirs;
   std::vector<std::string> pre_includes;
   std::vector<std::string> names;  // of all of them, without dashes or values
@@ -82,8 +83,10 @@ struct raw_flags {
                  reaches_outside({std::string(word)})) {
         obstacle = cat({"the flag ", word, " may read or write a file"});
       }
-      passed.insert(passed.end(), flags.begin() + static_cast<std::ptrdiff_t>(first),
-                    flags.begin() + static_cast<std::ptrdiff_t>(i + 1));
+      for (std::size_t at = first; at <= i; ++at) {
+        passed.push_back(flags[at]);
+        add_if(passed_but_folders, name != "I" && name != "include-path", flags[at]);
+      }
     }
   }
 

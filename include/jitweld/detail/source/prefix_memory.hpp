@@ -2,14 +2,26 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <memory>
 #include <mutex>
 #include <string>
-#include <unordered_set>
+#include <utility>
 
+#include "jitweld/detail/base/function_ref.hpp"
+#include "jitweld/detail/base/lru_map.hpp"
 #include "jitweld/detail/cuda/calls/precompiled_folder.hpp"
+#include "jitweld/detail/source/header_reads.hpp"
 
 JITWELD_BEGIN
 namespace detail {
+
+// Of a prefix whose includes no scan can follow.
+struct listed_prefix {
+  std::string key;                                      // of its precompiled header; never used for other files
+  std::shared_ptr<const header_reads> reads = nullptr;  // null until NVRTC has listed them
+  std::string stamp = {};                               // of the files that those led to
+};
 
 // A part of a toolchain's memory. Thread-safe.
 class prefix_memory {
@@ -24,23 +36,33 @@ class prefix_memory {
     return shared ? precompiled_folder::files_in(*shared) : "";
   }
 
-  // Notes that every header which NVRTC has read for this prefix was in its key.
-  void set_verified(const std::string& key) {
-    constexpr std::size_t most_keys = 1024;
-    const std::lock_guard<std::mutex> lock(mutex_);
-    if (verified_.size() == most_keys) verified_.clear();
-    verified_.insert(key);
+  // It begins anew if the files that were listed have changed.
+  listed_prefix find(const std::string& prefix_key, function_ref<std::string(const header_reads&)> stamp_now) {
+    listed_prefix known = find_or_begin(prefix_key, {});
+    if (!known.reads || stamp_now(*known.reads) == known.stamp) return known;
+    return find_or_begin(prefix_key, known.key);
   }
 
-  bool is_verified(const std::string& key) const {
+  // The first listing under a key stays.
+  void set_listed(const std::string& prefix_key, listed_prefix listed) {
     const std::lock_guard<std::mutex> lock(mutex_);
-    return verified_.count(key) != 0;
+    listed_prefix* const known = listed_.find(prefix_key);
+    if (known != nullptr && known->key == listed.key && !known->reads) *known = std::move(listed);
   }
 
  private:
-  mutable std::mutex mutex_;
+  listed_prefix find_or_begin(const std::string& prefix_key, const std::string& outdated_key) {
+    constexpr std::size_t most_prefixes = 64;
+    const std::lock_guard<std::mutex> lock(mutex_);
+    listed_prefix& known = listed_.find_or_add(prefix_key, most_prefixes);
+    if (known.key.empty() || known.key == outdated_key) known = {cat({prefix_key, " ", ++keys_made_})};
+    return known;
+  }
+
+  std::mutex mutex_;
   temp_folder folder_;
-  std::unordered_set<std::string> verified_;
+  lru_map<std::string, listed_prefix> listed_;
+  std::uint64_t keys_made_ = 0;
 };
 
 }  // namespace detail

@@ -1,72 +1,74 @@
-// The keys of a source: for the cache, and for its precompiled header.
+// The keys of a source: for the cache, for its precompiled header, and for the names that NVRTC makes up.
 #pragma once
 
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "jitweld/detail/cuda/search/identity.hpp"
 #include "jitweld/detail/source/include_scan.hpp"
+#include "jitweld/detail/source/text_traits.hpp"
 
 JITWELD_BEGIN
 namespace detail {
 
-// What the preprocessor may read, but for the source itself and the trees.
-inline cache_key header_key(const source_texts& source, const include_scan& scan, const std::vector<std::string>& flags,
-                            bool records_paths) {
-  cache_key key;
-  encoder fields;
-  fields.texts(flags).number(source.options.headers.size()).number(source.bundles.size()).number(scan.files.size());
-  fields.number(scan.toolkit && source.options.standard_headers ? standard_headers_digest() : 0);
-  if (records_paths)
-    fields.text(os::real_path(".")).texts(scan.toolkit ? scan.toolkit->folders : std::vector<std::string>());
-  for (const source_header& header : source.options.headers) {
-    fields.text(header.name);
-    key.contents.emplace_back(header.text);
-  }
-  for (const bundle_facts* bundle : source.bundles) fields.text(bundle->digest);
-  for (const included_file& file : scan.files) {
-    fields.text(file.spelling).number(file.folder);
-    key.contents.emplace_back(file.content);
-  }
-  key.fields = fields.take();
-  return key;
+// Of what the preprocessor may read, but for the source itself and the trees. No folder's path goes into it.
+inline std::string digest_of_headers(const source_texts& source, const include_scan& scan) {
+  encoder all;
+  all.number(source.options.headers.size()).number(source.bundles.size()).number(scan.files.size());
+  all.number(scan.toolkit && source.options.standard_headers ? standard_headers_digest() : 0);
+  for (const source_header& header : source.options.headers)
+    all.text(header.name).text(wide_digest(header.text.view()));
+  for (const bundle_facts* bundle : source.bundles) all.text(bundle->digest);
+  for (const included_file& file : scan.files)
+    all.text(file.spelling).number(file.folder).number(file.first).text(file.digest);
+  for (const std::vector<std::string>& libraries : scan.libraries()) all.texts(libraries);
+  if (scan.reads) encode(all, *scan.reads);
+  return wide_digest(all.take());
 }
 
-// An error says why there is none.
+// `settings` are the flags and the name expressions, encoded. An error says why there is no key.
 inline result<cache_key> source_key(const linker_config& config, const found_tool& nvrtc, const source_texts& source,
-                                    const include_scan& scan, cache_key headers,
-                                    const std::vector<std::string>& optional_names) {
+                                    const include_scan& scan, std::string_view settings) {
   const std::string build = build_of(config, nvrtc);
   if (!scan.obstacle.empty()) return error(error_kind::bad_input, scan.obstacle);
   if (build.empty()) return fail(error_kind::bad_input, {"the build of ", nvrtc.path, " cannot be told"});
   encoder fields;
-  fields.text("cuda source").text(build).text(source.name).texts(source.options.name_expressions).texts(optional_names);
+  fields.text("source").text(build).text(source.name).text(settings).text(digest_of_headers(source, scan));
   for (const tree_ptr& tree : scan.trees) {
     const result<bytes> digest = tree->digest(config);
     if (!digest) return digest.error();
     fields.text(digest->view());
   }
-  headers.fields = fields.text(headers.fields).take();
-  headers.contents.emplace_back(source.text);
-  return headers;
+  return cache_key{fields.take(), {source.text}};
 }
 
 // It changes with every write to a file that the source can reach, even one that is undone.
 inline std::string stamp_of(const include_scan& scan) {
   encoder all;
-  for (const included_file& file : scan.files) all.text(file.path).text(os::stamp_of(file.status));
+  for (const included_file& file : scan.files) all.text(file.path).text(os::stamp_of(file.status)).text(file.digest);
   for (const tree_ptr& tree : scan.trees) all.text(tree->stamp());
-  return all.take();
+  for (const std::string& folder : scan.folders()) all.text(os::real_path(folder));
+  return wide_digest(all.take());
 }
 
 // It covers every header that the source can reach, as only NVRTC knows where its precompiled part ends. Empty if that
 // part must not be precompiled.
 inline std::string prefix_key(const source_texts& source, const source_prefix& prefix, const include_scan& scan,
-                              const cache_key& headers) {
+                              const std::vector<std::string>& flags) {
   if (!scan.obstacle.empty() || scan.traits.forbids_precompiling || prefix.directives.empty()) return {};
   encoder all;
-  all.text(prefix.directives).text(os::directory_of(source.name)).text(headers.fields).text(stamp_of(scan));
-  for (const key_part& part : headers.contents) all.text(wide_digest(part.content.view()));
-  return wide_digest(all.take());
+  all.text(prefix.directives).text(os::directory_of(source.name)).texts(flags).text(os::real_path("."));
+  return wide_digest(all.text(digest_of_headers(source, scan)).text(stamp_of(scan)).take());
+}
+
+// Without a seed, NVRTC puts the process's ID in the internal names of a source that has only templates. This one
+// tells any two sources apart. It leaves out the target, so that the images of a fatbin agree on their names.
+inline std::string seed_of(const source_texts& source, const include_scan& scan, const raw_flags& raw) {
+  encoder all;
+  all.text(source.name).text(source.text.view()).texts(source.options.defines).texts(raw.passed_but_folders);
+  all.texts(source.options.name_expressions).text(digest_of_headers(source, scan));
+  return cat({hash(all.take()) & 0x7FFFFFFF});
 }
 
 }  // namespace detail

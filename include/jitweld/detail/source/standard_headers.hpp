@@ -310,11 +310,13 @@ struct ios_base { enum { failbit }; };
 #define _CCCL_HOST __host__)"},
 };
 
+// The folder's real path differs between processes, and must not reach the line information.
+inline constexpr std::string_view shown_standard_folder = "/jitweld/";
+
 inline std::string expanded(const standard_header& header) {
   const std::string_view name = before(header.names, " ");
   const std::string guard = cat({"__JITWELD_", hex(hash(name))});
-  // The folder's path differs between processes, and must not reach the line information.
-  std::string text = cat({"#line 1 \"/jitweld/", name, "\"\n#ifndef ", guard, "\n"});
+  std::string text = cat({"#line 1 \"", shown_standard_folder, name, "\"\n#ifndef ", guard, "\n"});
   if (header.is_read_once) text += cat({"#define ", guard, "\n"});
   for (const std::string_view line : split(header.text, '\n')) {
     const auto* const mark = std::find_if(std::begin(name_marks), std::end(name_marks),

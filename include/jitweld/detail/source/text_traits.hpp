@@ -29,6 +29,17 @@ inline std::vector<std::string_view> directives_named(std::string_view text, std
   return rests;
 }
 
+// Whether it has #line 1 "name", or the short form # 1 "name".
+inline bool renames_itself(std::string_view text, std::string_view name) {
+  const std::string quoted = cat({"\"", name, "\""});
+  for (std::size_t at = text.find(quoted); at != npos; at = text.find(quoted, at + 1)) {
+    const std::string_view line = trim(text.substr(text.rfind('\n', at) + 1));
+    const std::string_view word = starts_with(line, "#") ? first_identifier(line.substr(1)) : "";
+    if (word == "line" || leading_number(word)) return true;
+  }
+  return false;
+}
+
 // These change no later declaration. Others can leave a state that a precompiled header loses, as pack does in 13.5.
 inline bool has_only_harmless_pragmas(std::string_view text) {
   constexpr std::string_view harmless =

@@ -20,7 +20,7 @@ inline file_status status_of(const std::string& path) {
   if (::stat(path.c_str(), &s) != 0) return {};
   const auto wide = [](auto value) { return static_cast<std::uint64_t>(value); };
   const auto nanoseconds = [wide](timespec time) { return wide(time.tv_sec) * 1000000000 + wide(time.tv_nsec); };
-  const bool trusted = (s.st_uid == ::geteuid() || s.st_uid == 0) && (s.st_mode & S_IWOTH) == 0;
+  const bool trusted = (s.st_uid == 0 || s.st_uid == ::geteuid()) && (s.st_mode & S_IWOTH) == 0;
   return {true,           S_ISDIR(s.st_mode),     S_ISREG(s.st_mode),    trusted, wide(s.st_size), wide(s.st_dev),
           wide(s.st_ino), nanoseconds(s.st_mtim), nanoseconds(s.st_ctim)};
 }

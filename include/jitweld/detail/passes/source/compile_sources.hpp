@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <deque>
 #include <optional>
 #include <string>
 #include <utility>
@@ -10,6 +11,7 @@
 
 #include "jitweld/detail/passes/source/single_source.hpp"
 #include "jitweld/detail/source/name_expressions.hpp"
+#include "jitweld/detail/store/shared_for.hpp"
 
 JITWELD_BEGIN
 namespace detail {
@@ -78,20 +80,22 @@ class source_batch {
 
   // source_request tells the meaning of `names_to_try`.
   result<void> compile_each(const std::optional<name_list>& names_to_try) {
-    return parallel_for(context_.config, uncompiled_.size(), [&](std::size_t i) -> result<void> {
-      result<nvrtc_product> product = compile_one(*uncompiled_[i], context_.options, names_to_try);
+    std::deque<source_compiler> compilers;
+    for (const listed_input* source : uncompiled_)
+      compilers.emplace_back(request_for(*source, context_.options, names_to_try));
+    return shared_for(context_.config, compilers.size(), [&](std::size_t i, work_round* round) -> result<void> {
+      if (is_cancelled(context_.options.cancel)) return cancelled_error();
+      result<nvrtc_product> product = compilers[i].compile(round);
       if (!product) return product.error();
       products_[i] = std::move(*product);
       return {};
     });
   }
 
-  result<nvrtc_product> compile_one(const listed_input& source, const link_options& options,
-                                    const std::optional<name_list>& names_to_try) const {
-    if (is_cancelled(options.cancel)) return cancelled_error();
+  source_request request_for(const listed_input& source, const link_options& options,
+                             const std::optional<name_list>& names_to_try) const {
     const code_kind output = relocatable_output(context_, strategy_, *source.code);
-    return source_compiler::compile(
-        {context_.config, options, *source.code, source.name, context_.target, output, false, names_to_try});
+    return {context_.config, options, *source.code, source.name, context_.target, output, false, names_to_try};
   }
 
   name_list unplaced_names() const {
@@ -113,8 +117,8 @@ class source_batch {
     const auto likeliest = std::find_if(uncompiled_.begin(), uncompiled_.end(), mentions_it);
     link_options options = context_.options;
     options.source.name_expressions = {name};
-    const result<nvrtc_product> product =
-        compile_one(likeliest == uncompiled_.end() ? *uncompiled_[0] : **likeliest, options, std::nullopt);
+    const listed_input& source = likeliest == uncompiled_.end() ? *uncompiled_[0] : **likeliest;
+    const result<nvrtc_product> product = source_compiler(request_for(source, options, std::nullopt)).compile();
     const error cause = product ? error(error_kind::compile_failed, "Name a kernel or a variable.") : product.error();
     return reworded(cause, cause.kind(),
                     {"no source of the link has the name expression '", name, "'. ", cause.message()});
@@ -159,7 +163,7 @@ inline result<std::vector<source_product>> compile_inputs(link_context& context,
 inline result<source_product> compile_unlinked(const link_context& context, const listed_input& source,
                                                code_kind output) {
   result<nvrtc_product> product =
-      source_compiler::compile({context.config, context.options, *source.code, source.name, context.target, output});
+      source_compiler({context.config, context.options, *source.code, source.name, context.target, output}).compile();
   if (!product) return product.error();
 
   phase_set done = in_front_end;

@@ -95,7 +95,7 @@ inline bool is_self_contained(const source_product& relocatable) {
 inline result<source_product> compile_single_source(link_context& context, const listed_input& source,
                                                     code_kind output) {
   source_request request{context.config, context.options, *source.code, source.name, context.target, output, true};
-  result<nvrtc_product> whole = source_compiler::compile(request);
+  result<nvrtc_product> whole = source_compiler(request).compile();
   if (!whole && may_compile_as_relocatable(whole.error()))
     return blame(retry_cause::source_needs_linker, whole.error());
   if (!whole) return whole.error();
@@ -104,7 +104,7 @@ inline result<source_product> compile_single_source(link_context& context, const
   if (whole->may_define_externs && context.options.codegen != codegen_mode::whole_program) {
     request.output = code_kind::ptx;
     request.is_whole_program = false;
-    const result<nvrtc_product> evidence = source_compiler::compile(request);
+    const result<nvrtc_product> evidence = source_compiler(request).compile();
     if (!evidence) return evidence.error();
     context.compiled_sources.emplace(source_output_key(source.code.get(), code_kind::ptx, false), *evidence);
     if (!is_self_contained(*evidence)) {
