@@ -70,6 +70,9 @@ struct process_request {
 // No worker is started where JITWELD_WORKER has this value, as it has in a worker itself.
 inline constexpr const char* no_worker = "none";
 
+// It may hold a password, so no child gets it.
+inline constexpr const char* cache_url_variable = "JITWELD_CACHE_URL";
+
 enum class process_end : unsigned char { exited, crashed, timed_out, cancelled, not_started };
 
 struct process_outcome {

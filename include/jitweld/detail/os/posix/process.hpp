@@ -86,7 +86,7 @@ inline int spawn(const process_request& request, child_streams streams, pid_t& c
   std::vector<std::string> variables = ours;
   for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
     const auto replaces = [entry](std::string_view one) { return before(one, "=") == before(*entry, "="); };
-    add_if(variables, !any_of(ours, replaces), *entry);
+    add_if(variables, !any_of(ours, replaces) && !replaces(cache_url_variable), *entry);
   }
   const auto pointers = [](const std::vector<std::string>& words) {
     std::vector<char*> list(words.size() + 1);

@@ -35,16 +35,19 @@ inline std::wstring command_line(const std::vector<std::string>& arguments) {
   return widen(line);
 }
 
-// Ours, with another folder for temporary files. Each entry ends in a NUL, and the string's own NUL ends the block.
+// Ours, with another folder for temporary files if one is given. Each entry ends in a NUL, and the string's own NUL
+// ends the block.
 inline std::wstring environment_block(const std::string& temp_dir) {
   std::wstring block;
   if (wchar_t* const first = api().variables()) {
     for (std::wstring_view entry = first; !entry.empty(); entry = entry.data() + entry.size() + 1) {
       const std::string name = lower_case(narrow(entry.substr(0, entry.find(L'='))));
-      if (name != "temp" && name != "tmp" && name != "tmpdir") block.append(entry) += L'\0';
+      const bool is_replaced = !temp_dir.empty() && (name == "temp" || name == "tmp" || name == "tmpdir");
+      if (!is_replaced && name != lower_case(cache_url_variable)) block.append(entry) += L'\0';
     }
     api().free_variables(first);
   }
+  if (temp_dir.empty()) return block;
   const std::wstring folder = widen(replace_all(temp_dir, "/", "\\"));
   for (const wchar_t* name : {L"TEMP=", L"TMP=", L"TMPDIR="}) block.append(name).append(folder) += L'\0';
   return block;
@@ -59,7 +62,7 @@ inline int spawn(const process_request& request, handle output, process_informat
   std::wstring line = command_line(request.arguments);
   if (line.find(L'\0') != npos) return EINVAL;
   if (line.size() >= 32767) return E2BIG;
-  std::wstring variables = request.temp_dir.empty() ? std::wstring() : environment_block(request.temp_dir);
+  std::wstring variables = environment_block(request.temp_dir);
 
   constexpr dword inheritable = 0x1;
   const owned_handle input(api().create_file(L"NUL", generic_read, share_all, nullptr, open_existing, 0, nullptr));
