@@ -1,10 +1,12 @@
 workspace(name = "jitweld")
 
-load("//tools:repositories.bzl", "cli_deps_repository", "cuda_repository", "test_deps_repository")
+load("//tools:repositories.bzl", "cli_deps_repository", "cuda_repository", "hiredis_repository", "test_deps_repository")
 
 cuda_repository(name = "jitweld_cuda")
 
 cli_deps_repository(name = "jitweld_cli_deps")
+
+hiredis_repository(name = "jitweld_hiredis")
 
 test_deps_repository(name = "jitweld_test_deps")
 

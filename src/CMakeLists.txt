@@ -11,6 +11,23 @@ if(JITWELD_SELF_CONTAINED)
   add_link_options(${own_cxx_library})
 endif()
 
+# The programs open hiredis at run time, for JITWELD_CACHE_URL; see common/cache_server.hpp.
+find_path(JITWELD_HIREDIS_INCLUDE_DIR hiredis/hiredis.h)
+find_library(JITWELD_HIREDIS_LIBRARY libhiredis.so)
+if(JITWELD_HIREDIS_INCLUDE_DIR AND JITWELD_HIREDIS_LIBRARY)
+  get_filename_component(hiredis "${JITWELD_HIREDIS_LIBRARY}" REALPATH)
+  if(JITWELD_SELF_CONTAINED)
+    install(FILES "${hiredis}" DESTINATION lib/jitweld RENAME hiredis.so)
+    # Its licence stands at the top of this header.
+    install(FILES "${JITWELD_HIREDIS_INCLUDE_DIR}/hiredis/hiredis.h" DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/jitweld")
+    set(hiredis hiredis.so)
+  endif()
+  include_directories(SYSTEM "${JITWELD_HIREDIS_INCLUDE_DIR}")
+  add_compile_definitions("JITWELD_HIREDIS=\"${hiredis}\"")
+else()
+  message(STATUS "jitweld: hiredis was not found, so the programs will not use JITWELD_CACHE_URL")
+endif()
+
 add_executable(jitweld-worker worker/main.cpp)
 target_link_libraries(jitweld-worker PRIVATE jitweld::jitweld)
 

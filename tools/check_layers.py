@@ -7,22 +7,25 @@ from pathlib import Path, PurePosixPath
 # A folder is a layer. Its files may include those of their own folder, and of the folders before it.
 LAYERS = """
     detail/base api/core detail/os detail/releases api
-    detail/options detail/work detail/store
+    detail/options detail/work detail/store detail/redis
     detail/code/symbols detail/code/formats detail/code/ptx detail/code/inputs
     detail/code/checks detail/code/cut detail/code/merge detail/code/lto
     detail/cuda/bindings detail/cuda/logs detail/cuda/search detail/cuda/calls detail/cuda/workers detail/cuda/links
     detail/source
     detail/passes detail/passes/source detail/passes/lto detail/passes/staged detail/engine
-    utility policy probe backend code linker run conformance vendor .
+    utility policy probe backend code linker run conformance vendor store .
 """.split()
 PLATFORMS = ("posix", "windows")  # the two halves of detail/os
 
-# These need exceptions or a vendor's file, so no other header includes them.
+# These need exceptions or another library, so no other header includes them.
 OPT_IN = {
     "or_throw.hpp",
     "backend/ptxcompiler.hpp",
     "vendor/static_nvjitlink.hpp",
     "detail/cuda/bindings/ptxcompiler_api.hpp",
+    "store/redis.hpp",
+    "detail/redis/client.hpp",
+    "detail/redis/connection.hpp",
 }
 # These define macros that clash with LLVM's names, or with anyone's.
 NEVER = {"elf.h", "link.h", "sys/auxv.h", "windows.h"}

@@ -76,9 +76,12 @@ cuda_repository = repository_rule(
     local = True,
 )
 
-def _prefix_with(ctx, header, package):
+def _prefixes_with(ctx, header):
     roots = [ctx.os.environ.get("JITWELD_DEPS_HOME"), ctx.os.environ.get("CONDA_PREFIX"), "/usr/local", "/usr"]
-    roots = [root for root in roots if root and ctx.path(root + "/include/" + header).exists]
+    return [root for root in roots if root and ctx.path(root + "/include/" + header).exists]
+
+def _prefix_with(ctx, header, package):
+    roots = _prefixes_with(ctx, header)
     if not roots:
         fail("{} not found. Run tools/bazel, or install {} and set JITWELD_DEPS_HOME to its prefix.".format(header, package))
     return roots[0]
@@ -104,14 +107,46 @@ cli_deps_repository = repository_rule(
     local = True,
 )
 
+def _hiredis_impl(ctx):
+    defines = []
+    for root in _prefixes_with(ctx, "hiredis/hiredis.h"):
+        folder = _first(ctx, root, ["lib", "lib64", "lib/x86_64-linux-gnu", "lib/aarch64-linux-gnu"], "libhiredis.so")
+        if not folder:
+            continue
+        ctx.symlink(root + "/include/hiredis", "include/hiredis")
+        for file in ctx.path(folder).readdir():
+            if file.basename.startswith("libhiredis.so."):
+                ctx.symlink(file, "lib/" + file.basename)
+
+        # A C string, in a shell's quotes, which Bazel then searches for its variables.
+        path = json.encode(str(ctx.path(folder + "/libhiredis.so").realpath))
+        defines = ["JITWELD_HIREDIS='{}'".format(path.replace("'", "'\\''").replace("$", "$$"))]
+        break
+    ctx.file("BUILD.bazel", _HIREDIS_BUILD.format(defines = repr(defines)))
+
+# All of these are empty where there is no hiredis.
+_HIREDIS_BUILD = """
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+package(default_visibility = ["//visibility:public"])
+
+cc_library(name = "headers", hdrs = glob(["include/hiredis/*.h"], allow_empty = True), includes = ["include"])
+
+cc_library(name = "linked", srcs = glob(["lib/*"], allow_empty = True), deps = [":headers"])
+
+cc_library(name = "opened_at_run_time", defines = {defines}, deps = [":headers"])
+"""
+
+hiredis_repository = repository_rule(
+    implementation = _hiredis_impl,
+    environ = ["JITWELD_DEPS_HOME", "CONDA_PREFIX"],
+    local = True,
+)
+
 def _test_deps_impl(ctx):
     env = ctx.os.environ
     root = _prefix_with(ctx, "doctest/doctest.h", "doctest")
-    for folder in ["doctest", "hiredis"]:
-        ctx.symlink(root + "/include/" + folder, "include/" + folder)
-    for file in ctx.path(root + "/lib").readdir():
-        if file.basename.startswith("libhiredis.so."):
-            ctx.symlink(file, "lib/" + file.basename)
+    ctx.symlink(root + "/include/doctest", "include/doctest")
 
     # The samples in the docs call the runtime API and nvJitLink, as a user's program does.
     for folder in ["include", "lib"]:
@@ -132,8 +167,6 @@ load("@rules_cc//cc:defs.bzl", "cc_library")
 package(default_visibility = ["//visibility:public"])
 
 cc_library(name = "doctest", hdrs = ["include/doctest/doctest.h"], includes = ["include"])
-
-cc_library(name = "hiredis", srcs = glob(["lib/*"]), hdrs = glob(["include/hiredis/*.h"]), includes = ["include"])
 
 cc_library(
     name = "linked_cuda",

@@ -13,19 +13,23 @@ exit_status run_cache(const arguments& given) {
   const std::string folder = cache.directory();
   const std::size_t entries = folder.empty() ? 0 : jw::detail::cache_files_in(folder).size();
   const jw::cache_counters now = cache.counters();
+  const auto server =
+      cache.enabled() && given.what == command::cache_stats ? programs::server_of_process().report() : std::nullopt;
   if (given.json) {
     print(line_of({{"ok", true},
                    {"directory", folder},
                    {"entries", entries},
                    {"bytes", now.disk_bytes},
                    {"removed", now.disk_evictions},
-                   {"unused_folders", cache.unused_folders()}}));
+                   {"unused_folders", cache.unused_folders()},
+                   {"store", server_json(server)}}));
     return exit_status::success;
   }
   using jw::detail::cat;
   if (given.what != command::cache_stats) print(cat({"removed ", now.disk_evictions, " entries\n"}));
   print(folder.empty() ? "the cache is off\n" : cat({folder, ": ", entries, " entries, ", now.disk_bytes, " bytes\n"}));
   for (const std::string& fault : cache.unused_folders()) print(fault + "\n");
+  print(server_text(server));
   return exit_status::success;
 }
 

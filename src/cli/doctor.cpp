@@ -15,6 +15,7 @@ struct findings {
   std::vector<jw::device_info> devices;
   std::string cache_directory;
   std::vector<std::string> unused_folders;
+  std::optional<programs::server_report> server;
   jw::result<bool> needs_mvc;
   jw::result<jw::ptx_isa> newest_ptx;
   jw::result<jw::linked_image> trial;
@@ -50,6 +51,7 @@ findings examine(const arguments& given, const jw::linker_config& config, const 
           devices,
           config.cache.directory(),
           unused_folders(config.cache),
+          config.cache.enabled() ? programs::server_of_process().report() : std::nullopt,
           linker.needs_mvc(),
           linker.max_ptx_isa(),
           link_in_context(linker, small, options),
@@ -76,6 +78,7 @@ json findings_json(const findings& all) {
               {"devices", array_json(all.devices, device)},
               {"cache", all.cache_directory},
               {"unused_cache_folders", all.unused_folders},
+              {"cache_store", server_json(all.server)},
               {"needs_mvc", all.needs_mvc.has_value() ? json(*all.needs_mvc) : json()},
               {"max_ptx_isa", all.newest_ptx ? json(to_string(*all.newest_ptx)) : json()},
               {"small_link", plan_json(all.small)},
@@ -108,6 +111,7 @@ std::string findings_text(const findings& all, bool is_brief) {
   if (all.devices.empty()) text += "device: none\n";
   text += "cache: " + (all.cache_directory.empty() ? "off" : all.cache_directory) + "\n";
   for (const std::string& fault : all.unused_folders) text += "  " + fault + "\n";
+  text += server_text(all.server);
   if (is_brief) return text;
   if (all.needs_mvc.has_value())
     text += std::string("minor version compatibility: ") + (*all.needs_mvc ? "needed\n" : "not needed\n");

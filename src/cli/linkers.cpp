@@ -9,6 +9,7 @@
 
 #include "examples/gpu.hpp"
 #include "src/cli/commands.hpp"
+#include "src/common/cache_server.hpp"
 
 namespace cli {
 
@@ -19,7 +20,7 @@ jw::linker_config make_config(const arguments& given) {
   jw::cache_options cache;
   cache.directory = given.cache_directory;
   return {programs::installed_toolchain(tools),
-          given.options.use_cache ? jw::cache(cache) : jw::cache::none(),
+          given.options.use_cache ? programs::server_of_process().behind(cache) : jw::cache::none(),
           {given.jobs},
           nullptr};
 }

@@ -4,14 +4,18 @@
 
 #include "src/cli/commands.hpp"
 #include "src/cli/report.hpp"
+#include "src/common/cache_server.hpp"
 
 namespace cli {
 namespace {
 
 exit_status run(const arguments& given) {
   try {
-    if (given.what == command::link) return run_link(given);
-    if (given.what == command::compile) return run_compile(given);
+    if (given.what == command::link || given.what == command::compile) {
+      const exit_status status = given.what == command::link ? run_link(given) : run_compile(given);
+      if (given.options.use_cache) programs::server_of_process().print_warning();
+      return status;
+    }
     if (given.what == command::inspect) return run_inspect(given);
     if (given.what == command::run) return run_program(given);
     if (given.what == command::doctor) return given.files.empty() ? run_doctor(given) : run_doctor_on_file(given);

@@ -36,6 +36,17 @@ json plan_json(const jw::link_plan& plan) {
           {"notes", plan.notes}, {"quick", plan.quick}};
 }
 
+json server_json(const std::optional<programs::server_report>& server) {
+  if (!server) return {};
+  return {{"url", server->url}, {"keys", optional_json(server->keys)}, {"fault", server->fault}};
+}
+
+std::string server_text(const std::optional<programs::server_report>& server) {
+  if (!server) return {};
+  if (!server->keys) return server->fault + "\n";
+  return jw::detail::cat({"cache server: ", server->url, ", ", *server->keys, " keys\n"});
+}
+
 void print_warnings(const std::vector<jw::diagnostic>& notes) {
   for (const jw::diagnostic& note : notes) print(to_string(note) + "\n", stderr);
 }

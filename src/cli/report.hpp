@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "src/cli/arguments.hpp"
+#include "src/common/cache_server.hpp"
 
 namespace cli {
 
@@ -46,6 +47,10 @@ json lowered_json(const arguments& given, const Code& code) {
 json diagnostics_json(const std::vector<jw::diagnostic>& notes);
 json error_json(const jw::error& failure);
 json plan_json(const jw::link_plan& plan);
+
+// Null, and nothing, where no server is named.
+json server_json(const std::optional<programs::server_report>& server);
+std::string server_text(const std::optional<programs::server_report>& server);
 
 void print_warnings(const std::vector<jw::diagnostic>& notes);
 exit_status print_error(const jw::error& failure);

@@ -14,15 +14,21 @@ inline std::string own_file() {
   return jw::detail::os::real_path(jw::detail::os::binary_at(&in_this_file).path);
 }
 
-// The prefix that holds both this installation and NVIDIA's wheels; empty if there is none.
-inline std::string prefix_with_wheels() {
+// The folder above the bin or lib that it is installed in; empty if there is none.
+inline std::string own_prefix() {
   namespace os = jw::detail::os;
   std::string folder = os::directory_of(own_file());
   for (const std::string_view name : {"cuda", "jitweld"}) {
     if (os::file_name_of(folder) == name) folder = os::directory_of(folder);
   }
-  if (!jw::detail::is_listed({"bin", "lib", "lib64"}, os::file_name_of(folder))) return {};
-  std::string prefix = os::directory_of(folder);
+  return jw::detail::is_listed({"bin", "lib", "lib64"}, os::file_name_of(folder)) ? os::directory_of(folder) : "";
+}
+
+// The prefix that holds both this installation and NVIDIA's wheels; empty if there is none.
+inline std::string prefix_with_wheels() {
+  namespace os = jw::detail::os;
+  std::string prefix = own_prefix();
+  if (prefix.empty()) return {};
   const bool has_wheels = !os::glob(prefix, "lib*/python3*/*-packages/nvidia/*/lib").empty() ||
                           !os::glob(prefix, "nvidia/*/lib").empty();  // as pip --target lays them out
   return has_wheels ? prefix : "";

@@ -14,6 +14,7 @@
 #include <set>
 #include <unordered_set>
 
+#include "src/common/cache_server.hpp"
 #include "src/common/toolkits.hpp"
 #include "src/cuda/progress.hpp"
 
@@ -36,7 +37,7 @@ jw::toolchain_options with_real_driver() {
 jw::cache small_in_memory() {
   jw::cache_options options;
   options.memory_bytes = std::uint64_t{64} << 20;
-  return jw::cache(options);
+  return programs::server_of_process().behind(options);
 }
 
 struct process_state {
@@ -187,6 +188,7 @@ std::optional<jw::linked_image> compile(const job& work, std::string_view call, 
   if (work.obstacle) return leave_to_driver(*work.obstacle);
   const auto start = std::chrono::steady_clock::now();
   const job_outcome outcome = run_job(work);
+  programs::server_of_process().print_warning();
   if (!outcome.image && work.why == motive::too_new && !outcome.is_lowered) {
     report_once(
         cat({"this program loads code that needs ", programs::release_text(work.needed),

@@ -4,6 +4,7 @@
 
 #include <cstring>
 
+#include "src/common/cache_server.hpp"
 #include "src/common/logs.hpp"
 
 namespace drop_in {
@@ -132,6 +133,7 @@ status session::complete() {
     for (const input& one : inputs_) all.add(one.code);
     const jw::result<jw::linked_image> image =
         kernels ? vendor_->linker.link(all.build(), options) : jw::error(jw::error_kind::unknown_kernel, {});
+    programs::server_of_process().print_warning();
     if (image) {
       is_complete_ = true;
       image_ = *image;

@@ -1,5 +1,6 @@
 #include "src/nvjitlink/vendor.hpp"
 
+#include "src/common/cache_server.hpp"
 #include "src/common/installation.hpp"
 #include "src/nvjitlink/host_folders.hpp"
 
@@ -45,6 +46,7 @@ jw::result<vendor> open(int major) {
   tools.nvjitlink.path = library.path;
   jw::linker_config config;
   config.toolchain = programs::installed_toolchain(tools);
+  config.cache = programs::server_of_process().behind({});
   using binary_code = std::variant<jw::ptx, jw::cubin, jw::fatbin, jw::object, jw::archive, jw::ltoir>;
   using routes = jw::first_of<jw::staged_when_faster, jw::nvjitlink_backend>;
   vendor made{library, *api, {}, {}, jw::basic_linker<binary_code, jw::system_probe, routes>(config), config};

@@ -1,70 +1,15 @@
 // The example engine, and the example store against a real Redis on loopback.
-#include <arpa/inet.h>
-#include <sys/socket.h>
-#include <csignal>
-#include <thread>
-
 #include "examples/engine/expression.hpp"
 #include "examples/redis/redis_store.hpp"
 #include "fragments.hpp"
 #include "jitweld/utility/inspect.hpp"
 #include "tests/support/fixtures.hpp"
+#include "tests/support/redis_server.hpp"
 
 namespace test::examples_examples_test {
 
-namespace os = jw::detail::os;
-
-class redis_server {
- public:
-  redis_server() {
-    const int probe = socket(AF_INET, SOCK_STREAM, 0);
-    sockaddr_in address{AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {}};
-    socklen_t size = sizeof address;
-    REQUIRE(bind(probe, reinterpret_cast<sockaddr*>(&address), size) == 0);
-    REQUIRE(getsockname(probe, reinterpret_cast<sockaddr*>(&address), &size) == 0);
-    close(probe);
-    port = ntohs(address.sin_port);
-    request_.arguments = {os::environment_variable("JITWELD_TEST_DEPS") + "/bin/redis-server",
-                          "--bind",
-                          "127.0.0.1",
-                          "--port",
-                          cat({port}),
-                          "--save",
-                          "",
-                          "--dir",
-                          folder_.path()};
-    request_.deadline = std::chrono::minutes(2);
-    request_.cancel.emplace();
-    thread_ = std::thread([this] { os::run_process(request_); });
-  }
-  redis_server(const redis_server&) = delete;
-  redis_server& operator=(const redis_server&) = delete;
-  ~redis_server() { stop(); }
-
-  bool wait() const {
-    for (int tries = 0; tries < 400; ++tries) {
-      if (example::redis_store("127.0.0.1", port).save("ready", "")) return true;
-      std::this_thread::sleep_for(std::chrono::milliseconds(25));
-    }
-    return false;
-  }
-  void stop() {
-    request_.cancel->cancel();
-    if (thread_.joinable()) thread_.join();
-  }
-
-  int port = 0;
-
- private:
-  scratch folder_;
-  os::process_request request_;
-  std::thread thread_;
-};
-
 TEST_CASE("machines share links through Redis, and still link when it is down") {
-  std::signal(SIGPIPE, SIG_IGN);
   redis_server server;
-  REQUIRE(server.wait());
   const auto machine = [&server] {
     jw::linker_config values = config();
     values.cache = jw::cache({0, 0, {}, std::make_shared<example::redis_store>("127.0.0.1", server.port)});
