@@ -1,5 +1,6 @@
 // Which of the vendor's libraries the drop-in takes: the one that the program would have loaded.
-#include "tests/support/fixtures.hpp"
+// And the variables that it reads in a program.
+#include "tests/support/redis_server.hpp"
 
 namespace test::drop_in_host_library_test {
 
@@ -50,6 +51,25 @@ TEST_CASE("the drop-in takes the nvJitLink in a program's run path" * needs_plai
       run({compiler, "main.cpp", "-L" + libraries, "-l:libnvJitLink.so.13", "-Wl,-rpath," + libraries}, folder.path())
           .status == 0);
   CHECK(under_drop_in({"./a.out"}, folder.path()) == "13 5\n");
+}
+
+TEST_CASE("the drop-in keeps its links in the server of JITWELD_CACHE_URL" * needs_plain_build()) {
+  const scratch folder;
+  const redis_server server;
+  const std::string script = R"(
+import ctypes as c, sys
+api, link = c.CDLL(None), c.c_void_p()
+api.nvJitLinkCreate(c.byref(link), 1, (c.c_char_p * 1)(b'-arch=sm_90'))
+api.nvJitLinkAddFile(link, 2, sys.argv[1].encode())
+print('status', api.nvJitLinkComplete(link)))";
+  const auto link_with = [&](const std::string& url) {
+    return under_drop_in({"JITWELD_CACHE_URL=" + url, "JITWELD_CACHE_DIR=" + folder.path("cache"),
+                          other_toolkit("../python/bin/python"), "-c", script, os::real_path(input_path("alone.ptx"))},
+                         folder.path());
+  };
+  CHECK(link_with(server.url()) == "status 0\n");
+  CHECK(server.ask({"DBSIZE"}) == "1\n");
+  expect_words(link_with("wrong"), {"status 0", "JITWELD_CACHE_URL is not used"});
 }
 
 }  // namespace test::drop_in_host_library_test

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "tests/proxy/fixture.hpp"
+#include "tests/support/redis_server.hpp"
 
 namespace test::proxy::launcher_test {
 
@@ -73,6 +74,20 @@ TEST_CASE_FIXTURE(fixture, "the proxy's folder is the user's alone, and has a pa
     INFO(std::string(place));
     CHECK(contains(preload_under({"XDG_CACHE_HOME=" + folder.path(place), fallback}), "/tmp/" + name));
   }
+}
+
+TEST_CASE_FIXTURE(fixture, "programs share their compiles through JITWELD_CACHE_URL" * needs_other_toolkits()) {
+  const redis_server server("s3cret");
+  const std::string url = "JITWELD_CACHE_URL=" + server.url(":s3cret@");
+  const std::string load =
+      "import ctypes as c, sys; c.CDLL('libcuda.so.1').cuModuleLoad(c.byref(c.c_void_p()), sys.argv[1].encode())";
+  const std::string module = folder.write("m.ptx", too_new(kernel_text("k")));
+  for (const char* verb : {"compiled", "took from the cache"}) {
+    const ran loaded = launch({"--verbose", other_toolkit("../python/bin/python"), "-c", load, module},
+                              {url, "JITWELD_CACHE_DISABLE=0", "JITWELD_CACHE_DIR=" + folder.path(verb)});
+    expect_words(loaded.err, {verb});
+  }
+  CHECK(!contains(launch({"--print-env"}, {url}).out, "s3cret"));
 }
 
 TEST_CASE_FIXTURE(fixture, "--print-env gives lines that a shell reads as text") {
