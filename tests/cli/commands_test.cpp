@@ -25,7 +25,7 @@ TEST_CASE("wrong usage exits with 2, and says what is wrong") {
       {{"link", "--backend", "x", "a"}, "nvjitlink"},
       {{"link", "--lto=1", "a"}, "lto"},
       {{"inspect", "--lto", "a"}, "--lto"},
-      {{"doctor", "stray"}, "stray"},
+      {{"cache", "stats", "stray"}, "stray"},
       {{"link", "--arch=sm_80", "--arch=sm_90", "a"}, "--emit fatbin"},
       {{"link", "--json", "-o", "-", "a"}, "standard output"},
       {{"link", "-MF", "d", "a"}, "-o"},

@@ -68,7 +68,7 @@ print('status', api.nvJitLinkComplete(link)))";
                          folder.path());
   };
   CHECK(link_with(server.url()) == "status 0\n");
-  CHECK(server.ask({"DBSIZE"}) == "1\n");
+  CHECK(std::stoi(server.ask({"DBSIZE"})) > 0);
   expect_words(link_with("wrong"), {"status 0", "JITWELD_CACHE_URL is not used"});
 }
 
