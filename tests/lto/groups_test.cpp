@@ -39,11 +39,10 @@ TEST_CASE("an edit costs the groups that reach it") {
     CHECK(image.code() == must(linker().link(inputs, jw::sm(90))).code());
     return std::pair(count_steps(image, jw::link_step::optimise), count_steps(image, jw::link_step::compile_piece));
   };
-  // One more link gives the variables.
   using counts = std::pair<std::size_t, std::size_t>;
-  CHECK(work({unit("a"), unit("b"), op(3)}).first == 5);
-  CHECK(work({unit("a"), unit("b", "", "++p;"), op(3)}) == counts{3, 2});
-  CHECK(work({unit("a"), unit("b"), op(5)}) == counts{5, 4});
+  CHECK(work({unit("a"), unit("b"), op(3)}).first == 4);
+  CHECK(work({unit("a"), unit("b", "", "++p;"), op(3)}) == counts{2, 2});
+  CHECK(work({unit("a"), unit("b"), op(5)}) == counts{4, 4});
 }
 
 TEST_CASE("a group resolves weak names as the whole link does") {
@@ -118,7 +117,56 @@ TEST_CASE("LTO falls back to one link, says why, and then has exactly the vendor
   expect_one_link(with([](jw::link_options& options) { options.backend = "nvjitlink"; }), "ptxas");
   expect_one_link(linker().link({inputs[0], inputs[1], op(3), module_of("m", "")}, jw::sm(90)), "m is not LTO-IR");
   const jw::linkable_code pointer = unit("c", "__device__ int (*chosen)(int) = op;", "*p = chosen(*p);");
-  expect_one_link(linker().link({inputs[0], pointer, op(3)}, jw::sm(90)), "has its address taken");
+  expect_one_link(linker().link({inputs[0], pointer, op(3)}, jw::sm(90)), "holds the address of a function");
+  const jw::linkable_code stored =
+      unit("c", "__device__ int (*chosen)(int);", "if (*p) chosen = op; else *p = chosen(*p);");
+  expect_one_link(linker().link({inputs[0], stored, op(3)}, jw::sm(90)), "");
+}
+
+TEST_CASE("an address that the optimiser removes does not stop groups") {
+  const char* const helpers = R"(
+    template <class F> __device__ inline int apply(F f, int x) { return f(x); }
+    struct shape { __device__ virtual int area(int x) const { return 0; } };
+    struct square : shape { __device__ int area(int x) const override { return x * x; } };)";
+  for (const char* body : {"*p = apply(op, *p);", "const square s; const shape& any = s; *p = any.area(*p);"}) {
+    const jw::linked_image image =
+        must(linker().link({unit("a", helpers, body), unit("b", helpers, body), op(3)}, jw::sm(90)));
+    CHECK_MESSAGE(image.plan().lto_groups > 1, image.plan().explain());
+  }
+}
+
+TEST_CASE("a program with no variables gets groups from sm_100 too") {
+  std::string source;
+  for (const char* name : {"a", "b", "c", "d"}) {
+    source += cat({"extern \"C\" __global__ void ", name, "(float* p) {\n"});
+    for (int i = 0; i < 150; ++i) source += cat({"p[", i, "] = p[", i + 1, "] / p[", i + 2, "];\n"});
+    source += "}\n";
+  }
+  for (const int target : {90, 100, 120}) {
+    jw::link_options options(jw::sm(target));
+    options.lto = true;
+    const jw::linked_image image = must(linker().link({jw::cuda_source{"k.cu", source}}, options));
+    CHECK(image.plan().lto_groups == 4);
+    CHECK(kernel_names(image) == "a b c d");
+  }
+}
+
+TEST_CASE("a large library is linked while it is listed, and its faults are still found") {
+  std::string source = "extern \"C\" __device__ int big(int x) { return x + 1; }\n__device__ const int table[] = {";
+  for (unsigned i = 0; i < 100'000; ++i) source += cat({jw::detail::hash(cat({i})) % 2'000'000'000, ","});
+  const jw::bytes library =
+      direct_nvrtc(source + "};", jw::code_kind::ltoir, {"-arch=compute_90", "-dlto", "-rdc=true"});
+  const auto link = [&library](const char* parameter, unsigned jobs) {
+    jw::linker_config values = config_of(tools_with_worker());
+    values.scheduler = jw::scheduler(jobs);
+    const jw::cuda_source user{"user.cu", cat({"extern \"C\" __device__ int big(", parameter,
+                                               ");\n__global__ void k(int* p) { *p = big(*p); }"})};
+    return linker(values).link({user, jw::ltoir{"library", library}}, jw::sm(90));
+  };
+  const jw::linked_image early = must(link("int", 4));
+  expect_words(early.plan().explain(), {"the link ran while"});
+  CHECK(early.code() == must(link("int", 1)).code());
+  expect_error(link("double", 4), jw::error_kind::prototype_mismatch, {"big"});
 }
 
 TEST_CASE("a fixed probe with a staged backend gets groups") {

@@ -65,7 +65,7 @@ TEST_CASE("strings, tables and the names that assert passes do not stand in the 
   const jw::linked_image image =
       must(linker().link({ltoir_of("m", checked + four_kernels("*p = checked(*p);"))}, jw::sm(90)));
   CHECK(is_grouped(image));
-  CHECK(count_steps(image, jw::link_step::optimise) == 5);
+  CHECK(count_steps(image, jw::link_step::optimise) == 4);
 }
 
 TEST_CASE("kernels that alias dynamic arrays of different alignments get the code of one link") {

@@ -40,11 +40,20 @@ struct lto_partition {
   std::vector<lto_group> groups;                     // none: one link
   std::map<std::string, variable_census> variables;  // that some kernel reaches, by name without its number
   std::string obstacle;                              // why there are no groups
+  bool has_host_variables = false;                   // whether the host can name any
 };
 
 // nvJitLink keeps the variables that the host can name. It optimises the others as if it saw all their users.
 inline bool is_function_static(const symbol& variable) {
   return starts_with(variable.name, "_ZZ") || starts_with(variable.name, "_ZGV");
+}
+
+// It is read-only, and holds addresses of functions, so no group that keeps one is merged.
+inline bool is_virtual_table(const symbol& variable) { return starts_with(variable.name, "_ZTV"); }
+
+inline bool is_host_variable(const symbol& one) {
+  return one.defined && is_device_variable(one.kind) && !is_copyable(one) && !is_function_static(one) &&
+         !is_virtual_table(one);
 }
 
 class lto_grouper {
@@ -94,6 +103,12 @@ class lto_grouper {
     return is_unnamed(graph_.at(where)) && !body_of(where).is_read_only_literal;
   }
 
+  bool holds_function_for_host(place where) const {
+    const symbol_table::node& one = graph_.at(where);
+    const auto is_code = [&](std::uint32_t used) { return is_code_symbol(graph_.at({where.input, used}).kind); };
+    return is_host_variable(one) && any_of(one.uses, is_code);
+  }
+
   // These two return the obstacle, if there is one.
   std::string find_kernels(const std::vector<std::string>& wanted) {
     const std::unordered_set<std::string_view> names(wanted.begin(), wanted.end());
@@ -106,7 +121,8 @@ class lto_grouper {
       if (listings_[here.input]->has_debug_information && obstacle.empty())
         obstacle = cat({graph_.input_of(here), " holds debug or line information"});
       if (one.kind == symbol_kind::other) because("is a texture or surface");
-      if (one.address_taken && graph_.live(here.input)[here.index]) because("has its address taken");
+      // Any other address may not outlive the optimiser. The merge sees whether it has.
+      if (holds_function_for_host(here)) because("is a variable that holds the address of a function");
       if (one.kind != symbol_kind::kernel) return;
       if (one.used) because("is launched from the device");
       if (one.binding == symbol_binding::local && mentions_.at(one.name) > 1) because("is static, and has a namesake");
@@ -126,7 +142,6 @@ class lto_grouper {
       const symbol_table::node& one = graph_.at(here);
       const auto because = [&one](std::string_view why) { return cat({quoted_symbol(one.name), " ", why}); };
       if (!one.defined && !is_dynamic_shared(one) && !driver_supplies(one.name)) return because("is not defined");
-      if (body_of(here).calls_indirectly) return because("calls through a pointer");
       if (body_of(here).is_pinned) return because("is an alias or is unified");
       if (body_of(here).declares_state) return because("declares a variable in inline PTX");
       if (may_be_temporary(here) && in_initialisers_.count({here.input, here.index}) != 0)
@@ -151,7 +166,7 @@ class lto_grouper {
     const bool is_static = one.binding == symbol_binding::local;
     const place first = is_static ? here : graph_.candidates_for(here).front();
     kernels_[number].variables.emplace(first.input, first.index);
-    if (body_of(here).is_read_only_literal) return;
+    if (body_of(here).is_read_only_literal || is_virtual_table(one)) return;
     if (is_function_static(one) || may_be_temporary(here)) {
       const std::size_t other = first_users_.try_emplace({first.input, first.index}, number).first->second;
       together_.unite(other, number);
@@ -195,6 +210,7 @@ class lto_grouper {
     if (all_bytes < least_link_bytes) return {{}, {}, "its kernels are small"};
     if (made.groups.size() == 1) return {{}, {}, "its kernels share a static variable of a function"};
     made.variables = census_of(made.groups);
+    graph_.for_each([&made](place /*here*/, const symbol& one) { made.has_host_variables |= is_host_variable(one); });
     return made;
   }
 
@@ -212,7 +228,7 @@ class lto_grouper {
       const place where{key.first, key.second};
       const auto [entry, is_new] = census.try_emplace(std::string(without_number(graph_.at(where).name)));
       variable_census& namesakes = entry->second;
-      const bool is_literal = body_of(where).is_read_only_literal;
+      const bool is_literal = body_of(where).is_read_only_literal || is_virtual_table(graph_.at(where));
       namesakes.is_literal = is_literal && (is_new || namesakes.is_literal);
       namesakes.shared += reaching.size() > 1 && !is_literal ? 1U : 0U;
       namesakes.reaching.insert(reaching.begin(), reaching.end());

@@ -42,6 +42,7 @@ class lto_merger {
     }
     for (std::size_t i = 0; i < outputs.size(); ++i) {
       const std::vector<bool> live = merger.live_symbols(parts.groups[i], *outputs[i]);
+      if (auto direct = check_calls_are_direct(*outputs[i], live); !direct) return direct.error();
       if (auto known = ledger.check_group(i, *outputs[i], live); !known) return known.error();
       if (auto added = merger.add(parts.groups[i], *outputs[i], live); !added) return added.error();
     }
@@ -64,6 +65,16 @@ class lto_merger {
     const bool has_aliases = alignments.size() > 1 &&
                              any_of(outputs, [](const ptx_module* output) { return aliases_dynamic_arrays(*output); });
     return has_aliases ? lto_obstacle(std::string(dynamic_arrays_obstacle)) : result<void>();
+  }
+
+  // Each group has its own copies of functions, so a pointer to one must not exist.
+  static result<void> check_calls_are_direct(const ptx_module& output, const std::vector<bool>& live) {
+    for (std::size_t i = 0; i < live.size(); ++i) {
+      const symbol_table::node& one = output.table.symbols[i];
+      if (live[i] && one.address_taken) return lto_obstacle(one.name, "has its address taken");
+      if (live[i] && output.traits[i].calls_indirectly) return lto_obstacle(one.name, "calls through a pointer");
+    }
+    return {};
   }
 
   result<void> keep(const ptx_module& variables) {

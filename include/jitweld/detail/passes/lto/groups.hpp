@@ -70,6 +70,8 @@ inline result<std::vector<group_output>> optimise_each_group(const link_route& r
   std::stable_sort(order.begin() + 1, order.end(),
                    [&groups](std::size_t x, std::size_t y) { return groups[x].ptx_bytes > groups[y].ptx_bytes; });
 
+  // From sm_100, nvJitLink fails on a link that leaves nothing.
+  if (!program.groups->has_host_variables) order.erase(order.begin());
   const std::vector<listing_ptr> listings = listings_of(route);
   std::vector<group_output> outputs(groups.size());
   const result<void> done =
@@ -80,6 +82,11 @@ inline result<std::vector<group_output>> optimise_each_group(const link_route& r
         return {};
       });
   if (!done) return done.error();
+  if (outputs[0].ptx) return outputs;
+  const std::vector<std::string_view>& preamble = outputs[1].ptx->preamble;
+  const result<module_ptr> empty = parse_ptx({}, join({preamble.begin(), preamble.end()}, "\n") + "\n", nullptr);
+  if (!empty) return empty.error();
+  outputs[0].ptx = *empty;
   return outputs;
 }
 
