@@ -12,7 +12,8 @@ namespace detail {
 template <>
 struct kind_passes<code_kind::ltoir> {
   static constexpr bool is_included = true;
-  static constexpr ltoir_passes passes{list_ltoir_symbols, compile_for_quick_link, why_not_grouped, plan_lto};
+  static constexpr ltoir_passes passes{list_ltoir_symbols, compile_for_quick_link, why_not_grouped, plan_lto,
+                                       gains_from_early_link};
   static constexpr group_passes groups{deal_kernels, optimise_groups};
 };
 

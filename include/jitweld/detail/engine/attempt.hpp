@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "jitweld/detail/passes/diagnose.hpp"
+#include "jitweld/detail/passes/early_link.hpp"
 #include "jitweld/detail/passes/final_link.hpp"
 #include "jitweld/detail/passes/make_image.hpp"
 #include "jitweld/detail/passes/runtime_libraries.hpp"
@@ -66,7 +67,7 @@ inline link_outcome finished(const link_strategy& strategy, const resolved_progr
 // cached.
 inline result<link_outcome> resolve_and_link(const link_context& context, const link_strategy& strategy,
                                              const link_route& route, library_finder& libraries) {
-  const result<resolved_program> program = resolve_symbols(context, strategy, route);
+  const result<resolved_program> program = resolve_beside_link(context, strategy, route);
   if (!program) return program.error();
   if (program->undefined_symbol || library_can_help(libraries, program->external))
     return without_product(program->external, program->undefined_symbol);

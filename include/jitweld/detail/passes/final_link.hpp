@@ -40,8 +40,9 @@ inline result<backend_output> final_link(const link_context& context, const link
   const link_options& options = program.job.options;
   if (!route.is_pass_through && route.compiles()) context.config.events({event_kind::compile_started, options.name});
 
-  result<backend_output> linked = program.groups ? link_in_groups(context, strategy, route, program)
-                                                 : run_backend(route, program.job, strategy.cutting);
+  result<backend_output> linked = program.groups         ? link_in_groups(context, strategy, route, program)
+                                  : program.early_output ? *program.early_output
+                                                         : run_backend(route, program.job, strategy.cutting);
   if (linked && options.output == output_kind::ptx && !options.kernels.empty())
     linked->output.code = with_only_kernels(options.kernels, linked->output.code);
   end_stage(context.config.record, link_step::final_link);

@@ -31,6 +31,7 @@ struct ltoir_passes {
   // What keeps LTO in one link, whatever the backend and the symbols; unset if nothing.
   std::optional<std::string> (*why_not_grouped)(const link_context&, const link_route&);
   void (*plan_lto)(const link_context&, const link_strategy&, const link_route&, resolved_program&);
+  bool (*gains_from_early_link)(const link_context&, const link_route&);
 };
 
 // The groups of kernels, merged into one module of PTX.

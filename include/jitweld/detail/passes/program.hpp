@@ -11,6 +11,7 @@
 
 #include "jitweld/detail/code/symbols/graph.hpp"
 #include "jitweld/detail/passes/context.hpp"
+#include "jitweld/detail/passes/linker.hpp"
 #include "jitweld/detail/passes/route.hpp"
 
 JITWELD_BEGIN
@@ -49,6 +50,7 @@ struct resolved_program {
   std::optional<error> undefined_symbol;  // set if it cannot be linked without more inputs
 
   std::shared_ptr<const lto_partition> groups;  // null unless LTO runs in groups
+  std::optional<backend_output> early_output;   // of the job, if its link ran while the symbols were listed
   code_generation generation;
   std::vector<std::string> notes;  // for the plan
 };

@@ -9,6 +9,7 @@
 
 #include "jitweld/detail/cuda/links/ltoir_to_ptx.hpp"
 #include "jitweld/detail/passes/codegen.hpp"
+#include "jitweld/detail/passes/link_key.hpp"
 #include "jitweld/detail/passes/route_notes.hpp"
 
 JITWELD_BEGIN
@@ -55,6 +56,21 @@ inline std::optional<std::string> why_route_cannot_group(const link_context& con
     if (compiler && compiler->decided && compiler->decided.version == optimiser) return std::nullopt;
   }
   return cat({"groups need a staged route, with ptxas ", optimiser, get_ptxas});
+}
+
+// A few inputs of LTO-IR, of which a large one has yet to be listed. With many, the listing has every core.
+inline bool gains_from_early_link(const link_context& context, const link_route& route) {
+  constexpr std::size_t large_bytes = 256 << 10;
+  constexpr std::size_t most_units = 8;
+  const auto is_other = [](const selected_unit& selected) { return selected.code.kind != code_kind::ltoir; };
+  const auto is_slow_to_list = [](const selected_unit& selected) {
+    return selected.code.payload.size() >= large_bytes && !selected.code.memory->listing.get();
+  };
+  const bool may_link_unseen =
+      route.backend->can(ability::whole_programs) || route.backend->can(ability::may_be_bypassed);
+  return route.units.size() <= most_units && !any_of(route.units, is_other) && any_of(route.units, is_slow_to_list) &&
+         may_link_unseen && route.options.kernels.empty() && !has_flag_for_file(route.options) && !context.is_dry_run &&
+         jobs_of(context.config) > 1 && !worker_program(context.config.toolchain).empty();
 }
 
 // nvJitLink matches kernel names as substrings. Its ptxas can be given the exact ones, if it compiles nothing else.
