@@ -26,8 +26,13 @@ inline result<void> check_wanted_kernels(const std::vector<std::string>& wanted,
         if (contains(kernel, name) == is_similar && shown.size() < 8) shown.push_back(quoted_symbol(kernel));
       }
     }
-    return fail(error_kind::unknown_kernel, {"no input has a kernel named '", name, "'. Give the exact, mangled name",
-                                             shown.empty() ? "" : "; there are: ", join(shown), "."});
+    return fail(
+        error_kind::unknown_kernel,
+        {"no input has a kernel named '", name, "'. Give the exact, mangled name",
+         shown.empty() ? "" : "; there are: ", join(shown), ".",
+         contains(name, "<")
+             ? " A template that nothing instantiates must also be among the name_expressions (--name-expression)."
+             : ""});
   }
   return {};
 }

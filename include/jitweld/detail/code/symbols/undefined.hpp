@@ -37,6 +37,14 @@ inline std::vector<std::string> ptx_without_exports(const symbol_graph& graph, c
   return names;
 }
 
+inline bool differ_only_in_long(const std::string& x, const std::string& y) {
+  return replace_all(os::demangle(x), "long long", "long") == replace_all(os::demangle(y), "long long", "long");
+}
+
+inline constexpr std::string_view int64_remedy =
+    "The cause may be int64_t or uint64_t, which is long under nvcc and long long under NVRTC. Write long long on "
+    "both sides, or declare the function extern \"C\".";
+
 inline std::string remedy_for_undefined(const symbol_graph& graph, const std::string& name) {
   const std::string function = name_without_parameters(name);
   std::string namesake;
@@ -49,8 +57,10 @@ inline std::string remedy_for_undefined(const symbol_graph& graph, const std::st
           cat({graph.input_of(here), " has one, but it is static. Make it visible, or build it with -rdc=true."});
     } else if (is_mangled_form(one.name, name) || is_mangled_form(name, one.name)) {
       namesake = defines() + ": is extern \"C\" missing on one side?";
-    } else if (overload.empty() && !function.empty() && name_without_parameters(one.name) == function) {
-      overload = defines() + ", which is another overload. Give both the same parameter types.";
+    } else if (!function.empty() && (differ_only_in_long(one.name, name) ||
+                                     (overload.empty() && name_without_parameters(one.name) == function))) {
+      overload = cat({defines(), ", which is another overload. ",
+                      differ_only_in_long(one.name, name) ? int64_remedy : "Give both the same parameter types."});
     }
   });
   if (!namesake.empty() || !overload.empty()) return namesake.empty() ? overload : namesake;
