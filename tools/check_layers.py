@@ -11,7 +11,7 @@ LAYERS = """
     detail/code/symbols detail/code/formats detail/code/ptx detail/code/inputs
     detail/code/checks detail/code/cut detail/code/merge detail/code/lto
     detail/cuda/bindings detail/cuda/logs detail/cuda/search detail/cuda/calls detail/cuda/workers detail/cuda/links
-    detail/source
+    detail/source/standard detail/source
     detail/passes detail/passes/source detail/passes/lto detail/passes/staged detail/engine
     utility policy probe backend code linker run conformance vendor store .
 """.split()

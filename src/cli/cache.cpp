@@ -20,6 +20,7 @@ exit_status run_cache(const arguments& given) {
                    {"directory", folder},
                    {"entries", entries},
                    {"bytes", now.disk_bytes},
+                   {"precompiled_bytes", now.precompiled_bytes},
                    {"removed", now.disk_evictions},
                    {"unused_folders", cache.unused_folders()},
                    {"store", server_json(server)}}));
@@ -28,6 +29,7 @@ exit_status run_cache(const arguments& given) {
   using jw::detail::cat;
   if (given.what != command::cache_stats) print(cat({"removed ", now.disk_evictions, " entries\n"}));
   print(folder.empty() ? "the cache is off\n" : cat({folder, ": ", entries, " entries, ", now.disk_bytes, " bytes\n"}));
+  if (now.precompiled_bytes != 0) print(cat({"precompiled headers: ", now.precompiled_bytes, " bytes\n"}));
   for (const std::string& fault : cache.unused_folders()) print(fault + "\n");
   print(server_text(server));
   return exit_status::success;

@@ -1,7 +1,9 @@
 // The jitweld command line.
+#include <cstdio>
 #include <jitweld/worker.hpp>
 #include <new>
 
+#include "jitweld/detail/source/header_maker.hpp"
 #include "src/cli/commands.hpp"
 #include "src/cli/report.hpp"
 #include "src/common/cache_server.hpp"
@@ -14,6 +16,8 @@ exit_status run(const arguments& given) {
     if (given.what == command::link || given.what == command::compile) {
       const exit_status status = given.what == command::link ? run_link(given) : run_compile(given);
       if (given.options.use_cache) programs::server_of_process().print_warning();
+      std::fflush(nullptr);
+      jw::detail::header_maker::of_process().wait_until_idle();
       return status;
     }
     if (given.what == command::inspect) return run_inspect(given);

@@ -18,6 +18,8 @@ struct cache_options {
   // Searched before the directory, and never written. Empty: JITWELD_CACHE_READ_ONLY, a list like PATH.
   std::vector<std::string> read_only_directories = {};
   bool store_follows_directory = false;  // use both: the directory first, and then the store
+  // For precompiled headers in the directory, beside disk_bytes. 0: JITWELD_PRECOMPILED_SIZE, or else none stay.
+  std::uint64_t precompiled_bytes = 0;
 };
 
 // Each lookup of a piece, a source or a link counts once.
@@ -29,7 +31,8 @@ struct cache_counters {
   std::uint64_t memory_evictions = 0;
   std::uint64_t disk_evictions = 0;  // by this cache
   std::uint64_t memory_bytes = 0;
-  std::uint64_t disk_bytes = 0;  // in the folder, by every process
+  std::uint64_t disk_bytes = 0;         // in the folder, by every process
+  std::uint64_t precompiled_bytes = 0;  // the same, of precompiled headers
 };
 
 JITWELD_END

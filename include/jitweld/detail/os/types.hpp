@@ -65,6 +65,7 @@ struct process_request {
   std::string temp_dir;                // where the child keeps its own files; empty leaves that alone
   std::chrono::milliseconds deadline{0};
   std::optional<cancellation> cancel;
+  bool fixes_addresses = false;  // its libraries and mappings are to lie where they did in the last such process
 };
 
 // No worker is started where JITWELD_WORKER has this value, as it has in a worker itself.

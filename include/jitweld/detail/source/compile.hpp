@@ -1,6 +1,7 @@
 // CUDA source to PTX, LTO-IR or a cubin, behind the cache. Only a linker that takes cuda_source refers to this.
 #pragma once
 
+#include <cstddef>
 #include <optional>
 #include <string>
 #include <utility>
@@ -8,7 +9,7 @@
 
 #include "jitweld/api/compiled_source.hpp"
 #include "jitweld/detail/source/handed_flags.hpp"
-#include "jitweld/detail/source/nvrtc_run.hpp"
+#include "jitweld/detail/source/name_dealer.hpp"
 #include "jitweld/detail/store/cached.hpp"
 
 JITWELD_BEGIN
@@ -43,6 +44,8 @@ class source_compiler {
   }
 
  private:
+  static constexpr std::size_t most_hops = 16;  // a store that mixes up its entries could lead in a circle
+
   const include_scan& scan() const { return wider_scan_ ? *wider_scan_ : *source_.scan; }
 
   // The headers that came out of NVRTC may have been removed since they were listed. A new scan unpacks them again.
@@ -58,13 +61,15 @@ class source_compiler {
 
   // It follows the entries that name further headers, until it has the output.
   result<nvrtc_output> look_up(work_round* round) {
-    for (;;) {
-      const result<cache_key> key = source_.key(scan());
+    for (std::size_t hops = 0;; ++hops) {
+      // The first entry of an incomplete scan never has the output. So it serves any name expressions, and counts as
+      // neither a hit nor a miss.
+      const bool is_index = !scan().is_complete && !scan().reads;
+      const result<cache_key> key = source_.key(scan(), is_index ? "index" : source_.encoded_names());
       if (!key) note_not_cached(request_, key.error().message());
-      cached_step step = step_for(key);
+      cached_step step = step_for(hops < most_hops ? key : cache_key());
       step.round = round;
-      // The first entry of an incomplete scan never has the output, so it counts as neither a hit nor a miss.
-      if (!step.key.empty() && !scan().is_complete && !scan().reads) step.subject.reset();
+      if (is_index && !step.key.empty()) step.subject.reset();
 
       bool has_compiled = false;
       const auto make = [&] {
@@ -80,7 +85,7 @@ class source_compiler {
 
   // If NVRTC has read more than the key of `step` holds, the output is stored here under a key that holds it all.
   result<source_entry> compile_for(const cached_step& step) {
-    result<checked_output> made = nvrtc_run::compile(source_, scan(), !step.key.empty());
+    result<checked_output> made = name_dealer::compile(source_, scan(), !step.key.empty());
     if (!made) return made.error();
     source_entry entry{std::nullopt, std::move(made->output)};
     const bool is_wider = made->wider_scan.has_value();
@@ -88,7 +93,7 @@ class source_compiler {
     if (step.key.empty() || (step.subject && !is_wider)) return entry;
 
     // This also reports the miss, if `step` did not.
-    cached_step whole = step_for(source_.key(scan()));
+    cached_step whole = step_for(source_.key(scan(), source_.encoded_names()));
     if (!is_repeatable(entry) && !whole.key.empty()) whole.key.fields += "is never stored";
     if (step.subject) whole.subject.reset();
     whole.shared = sharing::stored;

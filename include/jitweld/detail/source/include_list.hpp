@@ -18,6 +18,18 @@ struct include_line {
   bool is_next = false;  // #include_next
 };
 
+// A search stops at each occurrence of a word's first letter. In megabytes of headers it pays to seek a rarer one.
+inline std::size_t find_in_code(std::string_view text, std::string_view word, std::size_t from = 0) {
+  constexpr std::string_view by_frequency = " _eitanrsoclpdmuf";
+  const auto is_more_common = [by_frequency](char x, char y) { return by_frequency.find(x) < by_frequency.find(y); };
+  const auto rarest =
+      static_cast<std::size_t>(std::max_element(word.begin(), word.end(), is_more_common) - word.begin());
+  for (std::size_t at = from + rarest; (at = text.find(word[rarest], at)) != npos; ++at) {
+    if (text.substr(at - rarest, word.size()) == word) return at - rarest;
+  }
+  return npos;
+}
+
 class include_list {
  public:
   explicit include_list(std::string_view text) {
@@ -36,8 +48,9 @@ class include_list {
   static constexpr std::string_view computed_query = "has a __has_include that a macro computes";
 
   void scan_spliced(std::string_view text) {
-    const bool has_splices = contains(text, "\\\n") || contains(text, "\\\r\n");
-    scan(has_splices ? replace_all(replace_all(text, "\\\r\n", ""), "\\\n", "") : text);
+    if (contains(text, "\\\r\n")) return scan(replace_all(replace_all(text, "\\\r\n", ""), "\\\n", ""));
+    if (contains(text, "\\\n")) return scan(replace_all(text, "\\\n", ""));
+    scan(text);
   }
 
   static std::string_view skip_blanks(std::string_view text) {
@@ -56,9 +69,9 @@ class include_list {
 
   void scan(std::string_view text) {
     for (const std::string_view word : {"__DATE__", "__TIME__", "__TIMESTAMP__", "#embed", "__has_embed"}) {
-      if (contains(text, word)) obstacle = cat({"uses ", word});
+      if (find_in_code(text, word) != npos) obstacle = cat({"uses ", word});
     }
-    for (std::size_t at = text.find("include"); at != npos; at = text.find("include", at + 1)) {
+    for (std::size_t at = find_in_code(text, "include"); at != npos; at = find_in_code(text, "include", at + 1)) {
       const std::size_t earlier = at == 0 ? npos : text.find_last_not_of(" \t\f\v", at - 1);
       const std::string_view lead = text.substr(0, earlier + 1);
       const bool is_query = ends_with(text.substr(0, at), "__has_");

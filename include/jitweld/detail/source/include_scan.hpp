@@ -30,6 +30,7 @@ struct source_texts {
   bytes text;
   source_options options;
   std::vector<const bundle_facts*> bundles;
+  std::vector<std::string> c_library_folders = {};  // searched after the standard headers
 };
 
 // Valid while its arguments live.
@@ -38,6 +39,7 @@ class include_scan {
   include_scan(const linker_config& config, const found_tool& nvrtc, const source_texts& source, const raw_flags& raw)
       : config_(&config), nvrtc_(&nvrtc), source_(&source), folders_(source.options.include_dirs) {
     append(folders_, raw.include_dirs);
+    append(folders_, source.c_library_folders);
     obstacle = raw.obstacle;
     for (const std::string& folder : folders_) {
       libraries_.push_back(libraries_in(folder));
@@ -71,8 +73,9 @@ class include_scan {
   std::vector<included_file> files;
   std::shared_ptr<const toolkit_trees> toolkit;  // null if the source cannot reach it
   std::vector<tree_ptr> trees;                   // the user's, then the toolkit's
-  bool reaches_thrust_complex = false;           // in the toolkit
-  std::string obstacle;                          // why the result may depend on more than all this; empty if it cannot
+  bool includes_cub_or_thrust = false;
+  bool needs_default_device = false;  // for a header of the toolkit that jitweld wraps
+  std::string obstacle;               // why the result may depend on more than all this; empty if it cannot
 
   text_traits traits;                         // of all but the trees
   bool is_complete = true;                    // false: NVRTC may read a header that is not here, and must be asked
@@ -168,6 +171,11 @@ class include_scan {
     return is_listed(libraries, first) || (is_listed(libraries, whole_folder) && first != "..");
   }
 
+  // By a standard header, which comes before this folder. A wrapper goes on to the folders behind it.
+  bool is_hidden(std::size_t folder, std::string_view spelling) const {
+    return folder + source_->c_library_folders.size() >= folders_.size() && standard_headers().replaces(spelling);
+  }
+
   bool is_in_memory(std::string_view includer, const include_line& line) const {
     const auto is_in = [&](const memory_names& names) {
       return names.find(includer, line.spelling, line.is_quoted).has_value();
@@ -226,6 +234,7 @@ class include_scan {
   }
 
   void follow(const text& includer, const include_line& line) {
+    includes_cub_or_thrust |= starts_with(line.spelling, "cub/") || starts_with(line.spelling, "thrust/");
     if (is_in_memory({}, {line.spelling}) && !line.is_next) return;
     // An include of a neighbour in memory is rewritten unless it is oddly written. So the disk is still searched.
     const bool is_neighbour = includer.is_in_memory && is_in_memory(includer.path, line);
@@ -241,6 +250,7 @@ class include_scan {
       return;
     if (line.is_quoted) is_in(os::directory_of(source_->name), folders_.size() + 1, false);
     for (std::size_t i = 0; i < folders_.size(); ++i) {
+      if (is_hidden(i, line.spelling)) continue;
       const bool is_tree = is_in_tree(i, line.spelling);
       const bool is_found =
           is_tree ? os::status_of(cat({folders_[i], "/", line.spelling})).is_regular : is_in(folders_[i], i + 1);
@@ -249,7 +259,8 @@ class include_scan {
     }
     if (is_neighbour) return;
     reaches_trees_ = true;
-    reaches_thrust_complex |= line.spelling == thrust_complex;
+    needs_default_device |=
+        line.spelling == thrust_complex || contains(cat({" ", thrust_algorithms, " "}), cat({" ", line.spelling, " "}));
   }
 
   // False if there is no such file.
@@ -285,7 +296,7 @@ class include_scan {
         const auto named = by_first_part.find(entry);
         for (std::size_t i = 0; named != by_first_part.end() && i < named->second.size(); ++i) {
           const std::string& spelling = *named->second[i];
-          if (number > folders_.size() || !is_in_tree(number - 1, spelling))
+          if (number > folders_.size() || !(is_in_tree(number - 1, spelling) || is_hidden(number - 1, spelling)))
             add_file(spelling, number, cat({folder, "/", spelling}), false);
         }
       }
@@ -334,7 +345,7 @@ class include_scan {
   // The user's files that a tree's own includes may find first.
   void add_replacements() {
     std::string names = "\n";
-    for (const standard_header& header : standard_header_table) names += replace_all(header.names, " ", "\n") + "\n";
+    for (const source_header& header : standard_headers().files) names += cat({before(header.name, "/"), "\n"});
     for (const tree_ptr& tree : trees) {
       const result<bytes> more = tree->included_names(*config_);
       if (!more) obstacle = more.error().message();
@@ -350,7 +361,8 @@ class include_scan {
       std::sort(entries.begin(), entries.end());
       for (const std::string& entry : entries) {
         const std::string path = cat({folders_[i], "/", entry});
-        if (is_in_tree(i, entry) || !contains(names, cat({"\n", entry, "\n"})) || add_file(entry, i + 1, path))
+        if (is_in_tree(i, entry) || is_hidden(i, entry) || !contains(names, cat({"\n", entry, "\n"})) ||
+            add_file(entry, i + 1, path))
           continue;
         const header_tree below(*config_, path);
         for (const std::string& file : below.files()) add_file(entry + file, i + 1, path + file);

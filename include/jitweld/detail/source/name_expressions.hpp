@@ -17,17 +17,27 @@ inline std::string_view identifier_in(std::string_view expression) {
   return head.substr(head.find_last_of("&: ") + 1);
 }
 
-// Whether the user's own texts have its identifier, or may paste it together.
+// Whether a word of the text begins or ends `identifier`.
+inline bool has_part_of(std::string_view text, std::string_view identifier) {
+  for (std::size_t size = 2; size < identifier.size(); ++size) {
+    if (has_word(text, identifier.substr(0, size)) || has_word(text, identifier.substr(identifier.size() - size)))
+      return true;
+  }
+  return false;
+}
+
+// Whether the user's own texts have its identifier, or may paste it together. A wrong no costs only time, since a name
+// that no source takes is then tried on all.
 inline bool may_have(const source_texts& source, const include_scan& scan, std::string_view expression) {
   const std::string_view word = identifier_in(expression);
-  const auto is_in = [word](std::string_view text) {
-    return word.empty() || has_word(text, word) || contains(text, "##");
+  const bool may_be_pasted = has_part_of(source.text.view(), word);
+  const auto is_in = [&](std::string_view text) {
+    return word.empty() || has_word(text, word) || (may_be_pasted && contains(text, "##"));
   };
   const auto is_in_any = [&](const std::vector<source_header>& headers) {
     return any_of(headers, [&](const source_header& one) { return is_in(one.text.view()); });
   };
-  return !scan.obstacle.empty() || scan.has_computed_include() || is_in(source.text.view()) ||
-         is_in_any(source.options.headers) || any_of(source.options.defines, is_in) ||
+  return is_in(source.text.view()) || is_in_any(source.options.headers) || any_of(source.options.defines, is_in) ||
          any_of(source.options.flags, is_in) ||
          any_of(scan.files, [&](const included_file& one) { return is_in(one.content.view()); }) ||
          any_of(source.bundles, [&](const bundle_facts* one) { return is_in_any(one->headers); });

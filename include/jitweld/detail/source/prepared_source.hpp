@@ -1,7 +1,9 @@
 // A source that has been checked and scanned, and is ready for NVRTC.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
+#include <functional>
 #include <optional>
 #include <string>
 #include <utility>
@@ -28,6 +30,7 @@ class prepared_source {
     if (!request.names_to_try) append(texts.options.name_expressions, request.options.source.name_expressions);
     if (request.output == code_kind::cubin && reaches_outside(request.options.ptxas_flags))
       raw.obstacle = "one of ptxas_flags may read or write a file";
+    if (texts.options.standard_headers) set_c_library_aside();
   }
   prepared_source(const prepared_source&) = delete;
   prepared_source& operator=(const prepared_source&) = delete;
@@ -60,7 +63,7 @@ class prepared_source {
   void read_headers() {
     scan_began = std::chrono::system_clock::now();
     scan = scan_again();
-    texts.options.default_device |= scan->reaches_thrust_complex && texts.options.standard_headers;
+    texts.options.default_device |= scan->needs_default_device && texts.options.standard_headers;
     optional_names.clear();
     if (!request.names_to_try) return;
     for (const std::string& name : request.options.source.name_expressions)
@@ -77,12 +80,20 @@ class prepared_source {
     return "--frandom-seed=" + seed_of(texts, *scan, raw);
   }
 
-  // `headers` is the scan, or an extension of it. Empty if the cache is off; an error says why there is no key.
-  result<cache_key> key(const include_scan& headers) const {
+  bool records_paths() const {
+    return request.options.debug || request.options.line_info ||
+           raw.has({"G", "device-debug", "lineinfo", "generate-line-info"});
+  }
+
+  std::string encoded_names() const {
+    return encoder().texts(texts.options.name_expressions).texts(optional_names).take();
+  }
+
+  // `headers` is the scan, or an extension of it, and `subject` tells the entries of one source apart. Empty if the
+  // cache is off; an error says why there is no key.
+  result<cache_key> key(const include_scan& headers, std::string_view subject) const {
     if (!request.config.cache.enabled()) return cache_key();
-    encoder settings;
-    settings.texts(flags_for_key()).texts(texts.options.name_expressions).texts(optional_names);
-    return source_key(request.config, nvrtc, texts, headers, settings.take());
+    return source_key(request.config, nvrtc, texts, headers, encoder().texts(flags_for_key()).text(subject).take());
   }
 
   const source_request request;
@@ -95,12 +106,28 @@ class prepared_source {
   std::vector<std::string> optional_names;  // those name expressions of the link that this source may have
 
  private:
+  // No header of the host's C library compiles for the device. As gcc does, its folder is searched late.
+  void set_c_library_aside() {
+    const auto has_c_library = [](const std::string& folder) {
+      const auto has = [&folder](const char* name) { return os::status_of(cat({folder, "/", name})).exists; };
+      return has("stdio.h") && (has("features.h") || has("corecrt.h"));
+    };
+    std::vector<std::string> folders = texts.options.include_dirs;
+    append(folders, raw.include_dirs);
+    const auto first = std::stable_partition(folders.begin(), folders.end(), std::not_fn(has_c_library));
+    if (first == folders.end()) return;
+    texts.c_library_folders.assign(first, folders.end());
+    texts.options.include_dirs.assign(folders.begin(), first);
+    raw.include_dirs.clear();
+    raw.passed = raw.passed_but_folders;
+  }
+
   // The headers are in the key by their content, so their folders are left out unless the code records them.
   std::vector<std::string> flags_for_key() const {
-    const link_options& options = request.options;
-    if (options.debug || options.line_info || raw.has({"G", "device-debug", "lineinfo", "generate-line-info"})) {
+    if (records_paths()) {
       std::vector<std::string> with_paths = flags();
       with_paths.push_back(os::real_path("."));
+      append(with_paths, texts.c_library_folders);
       if (scan->toolkit) append(with_paths, scan->toolkit->folders);
       return with_paths;
     }

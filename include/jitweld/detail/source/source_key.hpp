@@ -16,18 +16,19 @@ namespace detail {
 inline std::string digest_of_headers(const source_texts& source, const include_scan& scan) {
   encoder all;
   all.number(source.options.headers.size()).number(source.bundles.size()).number(scan.files.size());
-  all.number(scan.toolkit && source.options.standard_headers ? standard_headers_digest() : 0);
+  all.text(scan.toolkit && source.options.standard_headers ? standard_headers().digest : "");
   for (const source_header& header : source.options.headers)
     all.text(header.name).text(wide_digest(header.text.view()));
   for (const bundle_facts* bundle : source.bundles) all.text(bundle->digest);
   for (const included_file& file : scan.files)
     all.text(file.spelling).number(file.folder).number(file.first).text(file.digest);
   for (const std::vector<std::string>& libraries : scan.libraries()) all.texts(libraries);
+  all.number(source.c_library_folders.size());
   if (scan.reads) encode(all, *scan.reads);
   return wide_digest(all.take());
 }
 
-// `settings` are the flags and the name expressions, encoded. An error says why there is no key.
+// `settings` hold the flags. An error says why there is no key.
 inline result<cache_key> source_key(const linker_config& config, const found_tool& nvrtc, const source_texts& source,
                                     const include_scan& scan, std::string_view settings) {
   const std::string build = build_of(config, nvrtc);
@@ -52,6 +53,15 @@ inline std::string stamp_of(const include_scan& scan) {
   return wide_digest(all.take());
 }
 
+// If it has, the next scan lists the toolkit again.
+inline bool has_new_tree(const linker_config& config, const include_scan& scan) {
+  const bool has_changed = any_of(scan.trees, [&config](const tree_ptr& tree) {
+    return header_tree(config, tree->folder()).stamp() != tree->stamp();
+  });
+  if (has_changed) system_headers::of(config.toolchain).forget();
+  return has_changed;
+}
+
 // It covers every header that the source can reach, as only NVRTC knows where its precompiled part ends. Empty if that
 // part must not be precompiled.
 inline std::string prefix_key(const source_texts& source, const source_prefix& prefix, const include_scan& scan,
@@ -63,11 +73,12 @@ inline std::string prefix_key(const source_texts& source, const source_prefix& p
 }
 
 // Without a seed, NVRTC puts the process's ID in the internal names of a source that has only templates. This one
-// tells any two sources apart. It leaves out the target, so that the images of a fatbin agree on their names.
+// tells any two sources apart. It leaves out the target and the name expressions, so that the images of a fatbin, and
+// the batches of a source, agree on their names.
 inline std::string seed_of(const source_texts& source, const include_scan& scan, const raw_flags& raw) {
   encoder all;
   all.text(source.name).text(source.text.view()).texts(source.options.defines).texts(raw.passed_but_folders);
-  all.texts(source.options.name_expressions).text(digest_of_headers(source, scan));
+  all.text(digest_of_headers(source, scan));
   return cat({hash(all.take()) & 0x7FFFFFFF});
 }
 

@@ -26,6 +26,12 @@ struct toolkit_trees {
   bool has_bundled = false;
 };
 
+struct standard_folder {
+  std::string path;
+  temp_folder owner;  // null if it stays
+};
+using standard_folder_ptr = std::shared_ptr<const standard_folder>;
+
 // A part of a toolchain's memory. Thread-safe.
 class system_headers {
  public:
@@ -54,28 +60,34 @@ class system_headers {
     toolkits_.clear();
   }
 
-  // They are files, and not in memory, as NVRTC would prefer those even to a file beside its includer. Null if they
-  // cannot be written.
-  temp_folder standard(const toolchain& tools) {
+  // They are files, and not in memory, as NVRTC would prefer those even to a file beside its includer. A precompiled
+  // header that stays needs them to stay too, in the cache folder. Null if they cannot be written.
+  standard_folder_ptr standard(const linker_config& config, bool stays) {
+    if (stays) {
+      const std::string path = cat({os::real_path(config.cache.directory()), "/headers-", standard_headers().digest});
+      return write_standard_headers(path) ? share(standard_folder{path, nullptr}) : nullptr;
+    }
     const std::lock_guard<std::mutex> lock(standard_mutex_);
     // A cleaner of temporary files may have come by.
-    const auto is_gone = [this](const std::string& name) {
-      return !os::status_of(cat({standard_->path(), "/", name})).trusted;
-    };
-    if (standard_ && !any_of(standard_files_, is_gone)) return standard_;
-    standard_ = make_temp_folder(tools);
-    standard_files_.clear();
-    for (const source_header& file : standard_header_files()) {
-      if (!standard_) break;
-      const std::string path = cat({standard_->path(), "/", file.name});
-      if (contains(file.name, "/")) os::make_private_directory(os::directory_of(path));
-      if (os::write_file(path, file.text.view(), os::write_mode::create_private) != 0) standard_ = nullptr;
-      standard_files_.push_back(file.name);
-    }
-    return standard_;
+    if (standard_ && os::status_of(standard_->path).trusted && write_standard_headers(standard_->path))
+      return standard_;
+    const temp_folder fresh = make_temp_folder(config.toolchain);
+    const bool is_written = fresh && write_standard_headers(fresh->path());
+    return standard_ = is_written ? share(standard_folder{fresh->path(), fresh}) : nullptr;
   }
 
  private:
+  // Those that the folder lacks.
+  static bool write_standard_headers(const std::string& folder) {
+    return !any_of(standard_headers().files, [&folder](const source_header& file) {
+      const std::string path = cat({folder, "/", file.name});
+      const os::file_status status = os::status_of(path);
+      if (status.trusted && status.size == file.text.size()) return false;
+      const auto write = [&] { return os::replace_file(path, file.text.view(), os::write_mode::create_private) == 0; };
+      return !write() && (os::make_private_directories(os::directory_of(path)) != 0 || !write());
+    });
+  }
+
   static bool lacks_bundled_files(const linker_config& config, const found_tool& nvrtc, const std::string& folder) {
     bundled_headers_info info{};
     const auto get_info =
@@ -114,8 +126,7 @@ class system_headers {
   std::mutex toolkit_mutex_;
   std::map<std::string, std::shared_ptr<const toolkit_trees>> toolkits_;  // by NVRTC's path
   std::mutex standard_mutex_;
-  temp_folder standard_;
-  std::vector<std::string> standard_files_;
+  standard_folder_ptr standard_;
 };
 
 }  // namespace detail

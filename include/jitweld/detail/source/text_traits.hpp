@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "jitweld/detail/base/text.hpp"
+#include "jitweld/detail/source/include_list.hpp"
 
 JITWELD_BEGIN
 namespace detail {
@@ -22,7 +23,7 @@ inline std::string_view first_identifier(std::string_view text) {
 // What follows the word in each directive of that name.
 inline std::vector<std::string_view> directives_named(std::string_view text, std::string_view word) {
   std::vector<std::string_view> rests;
-  for (std::size_t at = text.find(word); at != npos; at = text.find(word, at + 1)) {
+  for (std::size_t at = find_in_code(text, word); at != npos; at = find_in_code(text, word, at + 1)) {
     const std::size_t earlier = at == 0 ? npos : text.find_last_not_of(" \t", at - 1);
     if (earlier != npos && text[earlier] == '#') rests.push_back(before(text.substr(at + word.size()), "\n"));
   }
@@ -46,7 +47,8 @@ inline bool has_only_harmless_pragmas(std::string_view text) {
       " once unroll nounroll loop omp region endregion warning clang nv_diagnostic nv_diag_suppress nv_diag_default"
       " nv_diag_warning diag_suppress diag_default nv_exec_check_disable hd_warning_disable ";
   std::vector<std::string_view> pragmas = directives_named(text, "pragma");
-  for (std::string_view rest = after(text, "_Pragma("); !rest.empty(); rest = after(rest, "_Pragma("))
+  for (std::string_view rest = after(text.substr(std::min(find_in_code(text, "_Pragma("), text.size())), "_Pragma(");
+       !rest.empty(); rest = after(rest, "_Pragma("))
     pragmas.push_back(starts_with(trim(rest), "\"") ? after(rest, "\"") : std::string_view());
   return std::all_of(pragmas.begin(), pragmas.end(), [harmless](std::string_view pragma) {
     const bool is_of_gcc =
@@ -62,16 +64,36 @@ inline bool looks_like_header_name(std::string_view value) {
   return starts_with(value, "<") || is_quoted_file;
 }
 
+// Whether a typedef or an alias declares `name`, as a type whose spelling lacks `usual`.
+inline bool declares_otherwise(std::string_view text, std::string_view name, std::string_view usual) {
+  for (std::size_t at = find_in_code(text, name); at != npos; at = find_in_code(text, name, at + 1)) {
+    const std::string_view next = trim(text.substr(at + name.size(), 8));
+    if (!starts_with(next, ";") && !starts_with(next, "=")) continue;
+    const std::size_t start = text.find_last_of(";\n", at) + 1;
+    const std::string_view statement = trim(before(text.substr(start), ";"));
+    const bool is_declaration =
+        starts_with(statement, "typedef") || (starts_with(statement, "using") && next[0] == '=');
+    if (is_declaration && !contains(statement, usual)) return true;
+  }
+  return false;
+}
+
 struct text_traits {
   bool forbids_precompiling = false;
   bool names_header_in_macro = false;  // a library's computed #include may then lead anywhere
   bool may_silence_externs = false;
+  // Names that the standard headers would otherwise bring along, as other types.
+  bool has_own_int64 = false;
+  bool has_own_ulong = false;
 
   void add(std::string_view text) {
     // The number of NVRTC's warning that it takes an extern variable for a definition.
-    may_silence_externs = may_silence_externs || (contains(text, "diag") && contains(text, "20044"));
+    may_silence_externs = may_silence_externs || (contains(text, "20044") && contains(text, "diag"));
+    has_own_int64 = has_own_int64 || declares_otherwise(text, "int64_t", "long long");
+    has_own_ulong = has_own_ulong || declares_otherwise(text, "ulong", "unsigned long ulong");
     // A precompiled header keeps the __BASE_FILE__ of the source that made it.
-    forbids_precompiling = forbids_precompiling || contains(text, "__BASE_FILE__") || !has_only_harmless_pragmas(text);
+    forbids_precompiling =
+        forbids_precompiling || find_in_code(text, "__BASE_FILE__") != npos || !has_only_harmless_pragmas(text);
     for (const std::string_view definition : directives_named(text, "define")) {
       const std::string_view value = trim(definition).substr(first_identifier(definition).size());
       names_header_in_macro =
@@ -83,6 +105,8 @@ struct text_traits {
     forbids_precompiling = forbids_precompiling || more.forbids_precompiling;
     names_header_in_macro = names_header_in_macro || more.names_header_in_macro;
     may_silence_externs = may_silence_externs || more.may_silence_externs;
+    has_own_int64 = has_own_int64 || more.has_own_int64;
+    has_own_ulong = has_own_ulong || more.has_own_ulong;
   }
 };
 

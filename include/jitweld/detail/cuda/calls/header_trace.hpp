@@ -1,6 +1,7 @@
 // Asking NVRTC which headers it has read. Its time trace lists them.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -42,7 +43,31 @@ inline std::optional<std::vector<std::string>> headers_in_trace(std::string_view
   return has_own_header ? std::optional(std::move(headers)) : std::nullopt;
 }
 
-// NVRTC aborts the process if it cannot write its trace, so none is asked for without ample room.
+// #line 1, or the short form # 1.
+inline bool may_have_line_directive(std::string_view text) {
+  for (std::size_t at = text.find('#'); at != npos; at = text.find('#', at + 1)) {
+    const std::string_view word = text.substr(std::min(text.find_first_not_of(" \t", at + 1), text.size()));
+    const std::size_t earlier = at == 0 ? npos : text.find_last_not_of(" \t", at - 1);
+    const bool starts_line = earlier == npos || text[earlier] == '\n';
+    if (starts_with(word, "line") || (starts_line && leading_number(word))) return true;
+  }
+  return false;
+}
+
+inline bool may_have_met_line_directive(const tool_call& call, const std::vector<std::string>& headers) {
+  const auto has_one = [&call](const std::string& path) {
+    if (any_of(call.inputs, [&path](const tool_input& text) { return text.name == path; })) return false;
+    const result<bytes> text = os::status_of(path).is_regular ? os::read_file(path) : fail(error_kind::bad_input, {});
+    // The standard headers have one, which is switched off here.
+    return !text || (may_have_line_directive(text->view()) && !starts_with(text->view(), "#ifdef __JITWELD_"));
+  };
+  return any_of(call.inputs, [](const tool_input& text) { return may_have_line_directive(text.content.view()); }) ||
+         any_of(headers, has_one);
+}
+
+// Once a traced compile has met #line, a later one in the same instance can write past a buffer (13.0 to 13.5). The
+// result says so, and the caller must then leave that instance. NVRTC aborts the process if it cannot write its trace,
+// so none is asked for without ample room.
 inline result<tool_result> run_nvrtc_listing_headers(const toolchain& tools, const found_tool& library,
                                                      tool_call call) {
   constexpr std::uint64_t least_free_bytes = std::uint64_t{512} << 20;
@@ -52,6 +77,7 @@ inline result<tool_result> run_nvrtc_listing_headers(const toolchain& tools, con
   result<tool_result> made = run_nvrtc(library, call);
   const result<bytes> trace = os::read_file(folder->path() + "/trace.json");
   if (made && trace) made->headers = headers_in_trace(trace->view());
+  if (made) made->spoils_tracing = !made->headers || may_have_met_line_directive(call, *made->headers);
   return made;
 }
 

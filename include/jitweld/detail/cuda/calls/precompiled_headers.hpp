@@ -44,22 +44,13 @@ class precompiled_headers {
     return made;
   }
 
- private:
-  struct prefix {
-    bool has_compiled = false;
-    bool is_unfit = false;
-    temp_folder folder = nullptr;  // that holds its file, once there is one
-  };
-  using prefix_ptr = std::shared_ptr<prefix>;
-
-  // For the host and its workers together.
-  static constexpr std::uint64_t most_total_bytes = std::uint64_t{1} << 30;
   // A file is little more than an image of the heap. NVRTC's default is too small for CUB on 13.5.
   static constexpr std::size_t heap_bytes = std::size_t{496} << 20;
   static constexpr std::uint64_t most_file_bytes = std::uint64_t{512} << 20;
-  static constexpr std::size_t most_prefixes = 64;
 
-  static std::string file_in(const os::temp_directory& folder) { return folder.path() + "/prefix.pch"; }
+  static void enlarge_heap(const nvrtc_api::pch_functions& api) {
+    if (std::size_t size = 0; api.heap_size(&size) == 0 && size < heap_bytes) api.set_heap_size(heap_bytes);
+  }
 
   // NVRTC maps its heap from a temporary file. On a full tmpfs, touching that kills the process with SIGBUS.
   static bool has_room_for(std::uint64_t size) {
@@ -95,6 +86,20 @@ class precompiled_headers {
     return call;
   }
 
+ private:
+  struct prefix {
+    bool has_compiled = false;
+    bool is_unfit = false;
+    temp_folder folder = nullptr;  // that holds its file, once there is one
+  };
+  using prefix_ptr = std::shared_ptr<prefix>;
+
+  // For the host and its workers together.
+  static constexpr std::uint64_t most_total_bytes = std::uint64_t{1} << 30;
+  static constexpr std::size_t most_prefixes = 64;
+
+  static std::string file_in(const os::temp_directory& folder) { return folder.path() + "/prefix.pch"; }
+
   prefix_ptr find(const std::string& key) {
     const std::lock_guard<std::mutex> lock(mutex_);
     prefix_ptr& known = recent_.find_or_add(key, most_prefixes);
@@ -129,7 +134,7 @@ class precompiled_headers {
     const auto folder = std::make_shared<const os::temp_directory>(std::vector{shared_folder});
     if (folder->path().empty()) return std::nullopt;
 
-    if (std::size_t size = 0; api.heap_size(&size) == 0 && size < heap_bytes) api.set_heap_size(heap_bytes);
+    enlarge_heap(api);
     int status = 0;
     result<tool_result> made = run_nvrtc(library, with_flag(call, "--create-pch=" + file_in(*folder)),
                                          [&](nvrtc_api::handle program) { status = api.status(program); });

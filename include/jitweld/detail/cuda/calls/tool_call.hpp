@@ -28,6 +28,12 @@ struct precompiling {
   bool at_once = false;  // and not only when the key repeats
 };
 
+// A precompiled header that outlives the process.
+struct stored_precompiling {
+  std::string path;  // of the folder to make it in, or else of its own without NVRTC's address. Empty: there is none.
+  bool makes = false;
+};
+
 struct tool_call {
   std::vector<std::string> flags;
   std::vector<tool_input> inputs;  // for NVRTC the source, and then its headers
@@ -35,6 +41,7 @@ struct tool_call {
   std::vector<std::string> name_expressions = {};
   precompiling precompile = {};
   bool lists_headers = false;  // NVRTC is to tell which it has read. It then uses no precompiled header.
+  stored_precompiling stored_header = {};
 };
 
 // What the tool wrote during one step: the options, an input, or the end.
@@ -58,6 +65,8 @@ struct tool_result {
   std::optional<std::vector<std::string>> headers;  // that NVRTC has read; unset if it was not asked, or did not tell
   bool is_repeatable = true;  // false: earlier calls may have changed it, so it must not be cached
   std::string warning;
+  bool spoils_tracing = false;  // the instance that made it must list no more headers
+  std::string nvrtc_address;    // set if NVRTC was run with a stored header
 };
 
 // Hears of each input that the tool has taken, and returns false to cancel.

@@ -81,7 +81,7 @@ inline result<tool_result> call_in_worker(const tool_caller& caller, const std::
   // After a failure nvJitLink can hang. Before 12.9 it prints the cause.
   if (library.which == tool::nvjitlink && reply->made.status != 0) {
     reply->made.logs.push_back({{}, {}, replace_all(used.log(), "@E@", "")});
-  } else {
+  } else if (!reply->made.spoils_tracing) {
     idle_time = tools.worker_idle_time;
   }
   return std::move(reply->made);

@@ -14,6 +14,7 @@
 
 #include "jitweld/detail/cuda/calls/nvjitlink_call.hpp"
 #include "jitweld/detail/cuda/calls/precompiled_headers.hpp"
+#include "jitweld/detail/cuda/calls/stored_header_call.hpp"
 #include "jitweld/detail/cuda/workers/call_tool.hpp"
 
 JITWELD_BEGIN
@@ -68,15 +69,19 @@ class worker_main {
     return libraries_[wanted.stamp] = library;
   }
 
+  result<tool_result> call(const found_tool& library, const tool_call& wanted) const {
+    if (library.which != tool::nvrtc) return run_nvjitlink(library, wanted, [](std::size_t) { return true; });
+    if (!wanted.stored_header.path.empty()) return run_nvrtc_with_stored_header(library, wanted);
+    return precompiled_headers::of(tools_).compile(tools_, library, wanted);
+  }
+
   worker_reply serve(const worker_request& request) {
     const result<found_tool> library = open(request.library);
     if (!library) return {library.error().message()};
     std::error_code fault;
     std::filesystem::current_path(os::as_path(request.working_directory), fault);
     if (fault) return {"it cannot enter the host's working directory. Give the host one that exists"};
-    result<tool_result> made = library->which == tool::nvrtc
-                                   ? precompiled_headers::of(tools_).compile(tools_, *library, request.call)
-                                   : run_nvjitlink(*library, request.call, [](std::size_t) { return true; });
+    result<tool_result> made = call(*library, request.call);
     if (!made) return {made.error().message()};
     return {{}, std::move(*made)};
   }

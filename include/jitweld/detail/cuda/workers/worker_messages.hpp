@@ -17,7 +17,7 @@ JITWELD_BEGIN
 namespace detail {
 
 // A worker's first message. Raise the number with any change to this file.
-inline constexpr std::string_view worker_greeting = "jitweld worker, protocol 2";
+inline constexpr std::string_view worker_greeting = "jitweld worker, protocol 3";
 inline constexpr std::string_view worker_flag = "--jitweld-worker";
 inline constexpr std::uint64_t most_message_bytes = std::uint64_t{8} << 30;
 
@@ -75,7 +75,7 @@ inline std::string encoded(const worker_request& request) {
       .text(call.precompile.folder)
       .number(call.precompile.lines)
       .flag(call.precompile.at_once);
-  out.flag(call.lists_headers);
+  out.flag(call.lists_headers).text(call.stored_header.path).flag(call.stored_header.makes);
   out.number(call.inputs.size());
   for (const tool_input& input : call.inputs) out.text(input.name).choice(input.kind).text(input.content.view());
   return out.take();
@@ -90,7 +90,8 @@ inline std::optional<worker_request> decode_request(const bytes& message) {
                           in.choice(code_kind::ltoir),
                           in.texts(),
                           {in.text(), in.text(), in.small(), in.flag()},
-                          in.flag()}};
+                          in.flag(),
+                          {in.text(), in.flag()}}};
   for (std::size_t left = in.count(); left != 0 && in.ok(); --left)
     request.call.inputs.push_back({in.text(), in.choice(code_kind::ltoir), in.text()});
   if (!in.finished() || request.call.inputs.empty()) return std::nullopt;
@@ -104,7 +105,7 @@ inline std::string encoded(const worker_reply& reply) {
   out.text(made.code.view()).flag(made.has_tile_code).flag(made.used_precompiled_header).number(made.logs.size());
   for (const tool_log& log : made.logs) out.text(log.input).text(log.info).text(log.errors);
   encode(out, made.names);
-  out.flag(made.headers.has_value());
+  out.flag(made.spoils_tracing).text(made.nvrtc_address).flag(made.headers.has_value());
   if (made.headers) out.texts(*made.headers);
   return out.take();
 }
@@ -123,6 +124,9 @@ inline std::optional<worker_reply> decode_reply(const bytes& message, std::size_
   for (std::size_t left = in.count(); left != 0 && in.ok(); --left)
     made.logs.push_back({in.text(), in.text(), in.text()});
   made.names = decode_names(in);
+  made.spoils_tracing = in.flag();
+  made.nvrtc_address = in.text();
+  in.require(made.nvrtc_address.find_first_not_of("0123456789abcdef") == npos);
   if (in.flag()) made.headers = in.texts();
   if (!in.finished()) return std::nullopt;
   return reply;

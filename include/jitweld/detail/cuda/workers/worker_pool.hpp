@@ -38,6 +38,9 @@ inline std::string worker_program(const toolchain& tools) {
   return os::status_of(beside).is_regular ? beside : "";
 }
 
+// The mode of the workers that use and make stored precompiled headers.
+inline constexpr char fixed_addresses[] = "fixed addresses";
+
 struct worker {
   std::string program;
   std::string mode;    // of optimisation: one call in another mode would spoil its libraries
@@ -131,7 +134,8 @@ class worker_pool {
     const os::process_request request{{fresh.program, std::string(worker_flag), cat({os::process_id()})},
                                       fresh.folder ? fresh.folder->path() : "",
                                       {},
-                                      {}};
+                                      {},
+                                      fresh.mode == fixed_addresses};
     if (const int cause = fresh.process.start(request, fresh.log_path()); cause != 0) {
       return fail(error_kind::tool_missing, {"the worker ", fresh.program, " could not be started: ",
                                              std::strerror(cause), ". Check its path, and the limits of this process"});

@@ -34,6 +34,12 @@ inline int rename_file(const std::string& from, const std::string& to) {
 
 inline int make_private_directory(const std::string& path) { return ::mkdir(path.c_str(), 0700) == 0 ? 0 : errno; }
 
+inline bool is_private(const std::string& path) {
+  struct stat status{};
+  return ::stat(path.c_str(), &status) == 0 && status.st_uid == ::geteuid() &&
+         (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
+}
+
 // Sets the modification time from the fine clock: the file system's own ticks are too coarse to order by.
 inline void touch(const std::string& path) {
   timespec now[2] = {};

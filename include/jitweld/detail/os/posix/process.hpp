@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/personality.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -27,6 +28,18 @@ struct child_streams {
   int output = -1;
   int channel = -1;  // a worker's standard input; above 2
 };
+
+inline bool stop_randomising_addresses() {
+  return ::personality(static_cast<unsigned>(::personality(~0U)) | ADDR_NO_RANDOMIZE) != -1;
+}
+
+// A container's filter may refuse it. The setting is this thread's own, and acts only on a new program.
+inline bool can_fix_addresses() {
+  const auto before = static_cast<unsigned>(::personality(~0U));
+  const bool can = stop_randomising_addresses();
+  ::personality(before);
+  return can;
+}
 
 // In the child of a vfork, which shares the host's memory: it makes only system calls. It returns only on a failure.
 inline void become_program(char* const* arguments, char* const* variables, child_streams streams, pid_t host) {
@@ -59,10 +72,11 @@ inline void become_program(char* const* arguments, char* const* variables, child
 
 // Not posix_spawn, which cannot make the child end with the host. The host's signal handlers must be blocked.
 [[gnu::noinline]] inline pid_t start_child(char* const* arguments, char* const* variables, child_streams streams,
-                                           volatile int& cause) {
+                                           bool fixes_addresses, volatile int& cause) {
   const pid_t host = ::getpid();
   const pid_t child = ::vfork();  // NOLINT(bugprone-unsafe-functions): see become_program
-  if (child == 0) become_program(arguments, variables, streams, host);
+  if (child == 0 && (!fixes_addresses || stop_randomising_addresses()))
+    become_program(arguments, variables, streams, host);
   if (child <= 0) cause = errno;
   if (child == 0) ::_exit(127);
   return child;
@@ -83,6 +97,8 @@ inline int spawn(const process_request& request, child_streams streams, pid_t& c
   add_if(ours, std::getenv("LD_PRELOAD") != nullptr, "LD_PRELOAD=" + preloads_without_driver());
   add_if(ours, !request.temp_dir.empty(), "TMPDIR=" + request.temp_dir);
   add_if(ours, streams.channel >= 0, cat({"JITWELD_WORKER=", no_worker}));
+  // Otherwise malloc would map large blocks, and so move all that is mapped after them.
+  if (request.fixes_addresses) append(ours, {"MALLOC_MMAP_MAX_=0", "MALLOC_ARENA_MAX=1"});
   std::vector<std::string> variables = ours;
   for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
     const auto replaces = [entry](std::string_view one) { return before(one, "=") == before(*entry, "="); };
@@ -101,7 +117,7 @@ inline int spawn(const process_request& request, child_streams streams, pid_t& c
   sigfillset(&all);
   ::pthread_sigmask(SIG_SETMASK, &all, &blocked_by_host);
   volatile int cause = 0;
-  child = start_child(argument_list.data(), variable_list.data(), streams, cause);
+  child = start_child(argument_list.data(), variable_list.data(), streams, request.fixes_addresses, cause);
   if (child > 0 && cause != 0) ::waitpid(child, nullptr, 0);
   ::pthread_sigmask(SIG_SETMASK, &blocked_by_host, nullptr);
   return cause;

@@ -53,6 +53,8 @@ inline int make_private_directory(const std::string& path) {
   return cause == EACCES && status_of(path).exists ? EEXIST : cause;
 }
 
+inline bool is_private(const std::string& path) { return status_of(path).trusted; }
+
 // Sets the modification time from the fine clock: the file system's own ticks are too coarse to order by.
 inline void touch(const std::string& path) {
   const win32::owned_handle file = win32::open_entry(win32::native_path(path), win32::write_attributes);

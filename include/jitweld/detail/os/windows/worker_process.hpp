@@ -12,6 +12,7 @@ JITWELD_BEGIN
 namespace detail::os {
 
 inline constexpr bool has_workers = false;
+inline bool can_fix_addresses() { return false; }
 
 inline std::string own_program() { return {}; }
 
