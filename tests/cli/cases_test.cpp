@@ -54,7 +54,7 @@ int run_rows(bool on_older_release) {
   return count;
 }
 
-TEST_CASE("the cases on the current toolkit") { CHECK(run_rows(false) == 84); }
+TEST_CASE("the cases on the current toolkit") { CHECK(run_rows(false) == 100); }
 TEST_CASE("the cases on older releases" * needs_other_toolkits()) { CHECK(run_rows(true) == 12); }
 
 TEST_CASE("what the table of cases cannot say") {

@@ -1,4 +1,6 @@
 // Linked kernels on a real GPU. With a toolkit newer than the driver, all of it runs under minor version compatibility.
+#include <complex>
+
 #include <thread>
 
 #include "examples/gpu.hpp"
@@ -78,6 +80,82 @@ TEST_CASE_FIXTURE(fixture,
     for (const jw::kernel_info& kernel : image.kernels())
       CHECK_MESSAGE(run(loaded, kernel.name.c_str())[0] == 1, kernel.name);
   }
+}
+
+TEST_CASE_FIXTURE(fixture, "a kernel reads standard types as the host has laid them out" * needs_gpu()) {
+  struct tap {
+    int delay;
+    std::complex<float> weight;
+    std::uint_fast16_t count;
+    std::pair<char, std::complex<double>> tagged;
+  };
+  const jw::cuda_source source{"tap.cu", R"(
+    #include <cmath>
+    #include <complex>
+    #include <cstdint>
+    #include <thrust/execution_policy.h>
+    #include <thrust/reduce.h>
+    #include <thrust/sort.h>
+    #include <utility>
+    struct tap { int delay; std::complex<float> weight; std::uint_fast16_t count; std::pair<char, std::complex<double>> tagged; };
+    extern "C" __global__ void k(int* p, tap by_value, const tap* in_memory) {
+      p[0] = by_value.delay + (by_value.weight * by_value.weight).imag();
+      p[1] = in_memory[1].count >> 32;
+      p[2] = std::abs(in_memory[1].weight) + in_memory[1].tagged.first + std::norm(in_memory[1].tagged.second);
+      p[3] = std::log10(std::pow(10.0f, p[4] + 40)) + sqrt(p[4] + 4) + 0.5;
+      thrust::sort(thrust::seq, p, p + 4);
+      p[4] = thrust::reduce(thrust::device, p, p + 4);
+    })"};
+  const tap value{1, {3, 4}, std::uint_fast16_t{7} << 32, {2, {1, 2}}};
+  const gpu::array<tap> taps(std::vector<tap>(2, value));
+  const gpu::array<int> out(std::vector<int>(5));
+  const jw::loaded_module loaded = must(jw::load(must(linker().link({source}))));
+  REQUIRE(gpu::run(must(loaded.function("k")), {}, out.address(), value, taps.address()) == 0);
+  CHECK(out.values() == std::vector<int>{7, 12, 25, 42, 86});
+}
+
+TEST_CASE_FIXTURE(fixture, "kernels of different batches share their variables" * needs_gpu()) {
+  jw::link_options options;
+  for (int i = 0; i < 8; ++i) options.source.name_expressions.push_back(cat({"add<", 32 * (i + 1), ">"}));
+  const jw::cuda_source source{"add.cu", R"(
+    #include <cub/block/block_reduce.cuh>
+    __device__ int total = 100;
+    static __device__ int calls;
+    __constant__ int factor = 2;
+    __device__ int& last() { static int threads = 5; return threads; }
+    template <int Threads> __global__ void add(int* p) {
+      using block = cub::BlockReduce<int, Threads>;
+      __shared__ typename block::TempStorage storage;
+      const int sum = block(storage).Sum(factor);
+      if (threadIdx.x == 0) p[0] = total += sum, p[1] = ++calls, p[2] = last(), last() = Threads;
+    })"};
+  const jw::linked_image image = must(linker(config_of(tools_with_worker())).link({source}, options));
+  expect_words(image.plan().explain(), {"8 of its 8 name expressions were compiled"});
+  const jw::loaded_module loaded = must(jw::load(image));
+  int total = 100;
+  for (int i = 0; i < 8; ++i) {
+    const unsigned threads = 32U * static_cast<unsigned>(i + 1);
+    const std::vector<int> values = run(loaded, cat({"add<", threads, ">"}).c_str(), {1, threads});
+    total += 2 * static_cast<int>(threads);
+    CHECK(std::vector<int>(values.begin(), values.begin() + 3) == std::vector<int>{total, i + 1, i == 0 ? 5 : 32 * i});
+  }
+}
+
+TEST_CASE_FIXTURE(fixture, "groups call an operator that is handed on by name" * needs_gpu()) {
+  std::string source =
+      "__device__ int op(int);\ntemplate <class F> __device__ int apply(F f, int x) { return f(x); }\n";
+  for (int kernel = 0; kernel < 4; ++kernel) {
+    source += cat({"extern \"C\" __global__ void k", kernel, "(int* p) {\n"});
+    for (int i = 0; i < 100; ++i) source += cat({"p[0] = apply(op, p[0] + p[", 1 + i % 60, "]) + ", kernel, ";\n"});
+    source += "}\n";
+  }
+  jw::link_options options;
+  options.lto = true;
+  const jw::cuda_source op{"op.cu", "__device__ int op(int x) { return x + 2; }"};
+  const jw::linked_image image = must(linker().link({jw::cuda_source{"k.cu", source}, op}, options));
+  CHECK(image.plan().lto_groups > 1);
+  const jw::loaded_module loaded = must(jw::load(image));
+  for (int kernel = 0; kernel < 4; ++kernel) CHECK(run(loaded, cat({"k", kernel}).c_str())[0] == 100 * (2 + kernel));
 }
 
 TEST_CASE_FIXTURE(fixture, "two constants: kb writes 6" * needs_gpu()) {

@@ -58,6 +58,8 @@ small_inputs() {
   $NVCC -arch=compute_90 -ptx halves.cu
   $NVCC -arch=compute_90 -fmad=false -Xptxas=-dlcm=cg -fatbin halves.cu -o halves-flags.fatbin
 
+  $NVCC -std=c++17 -arch=compute_90 --expt-relaxed-constexpr -w -ptx probes.cu
+
   rdc -arch=compute_90 -ptx nested.cu
   rdc -arch=sm_90 -c nested.cu
   ar rcs nested.a nested.o

@@ -11,7 +11,7 @@ namespace fs = std::filesystem;
 
 struct fixture {
   scratch folder;
-  jw::toolchain tools = config().toolchain;
+  jw::toolchain tools{tools_with_worker()};
   jw::link_options options{jw::sm(90)};
   std::string lead = "#include <lib.h>";
   bool has_compiled = false;
@@ -74,6 +74,17 @@ TEST_CASE_FIXTURE(fixture, "so is one in memory, one behind another, and one tha
   }
 }
 
+TEST_CASE_FIXTURE(fixture, "nested #line directives do not crash a host that lists headers again and again") {
+  search({"inc"});
+  folder.write("inc/lib.h", "#define H <outer.h>\n#include H");
+  folder.write("inc/outer.h", "#line 1 \"outer.y\"\n#include <cstdint>\n#include <inner.h>");
+  for (int value = 1000; value < 1008; ++value) {
+    folder.write("inc/inner.h", cat({"#line 1 \"a.y\"\n#line 1 \"b.y\"\n#line 1 \"c.y\"\n#define V ", value}));
+    CHECK(stores(value));
+    CHECK(hits_with(value));
+  }
+}
+
 TEST_CASE_FIXTURE(fixture, "a new file that shadows a computed include is seen") {
   search({"first", "second", "third"});
   folder.write("third/lib.h", "#include <in/user.h>");
@@ -122,7 +133,7 @@ TEST_CASE_FIXTURE(fixture, "a header that is written during the compile leaves n
 TEST_CASE_FIXTURE(fixture, "sources with computed includes are precompiled, and an edit behind one is seen") {
   search({"inc"});
   folder.write("inc/lib.h", "#define H <v.h>\n#include H");
-  const jw::linker_config values = with_memory_cache();
+  const jw::linker_config values = with_memory_cache(config_of(tools_with_worker()));
   for (const char* name : {"before", "after"}) {
     folder.write("inc/v.h", cat({"#define NAME ", name}));
     for (int number = 0; number < 3; ++number) {

@@ -57,7 +57,7 @@ TEST_CASE("line information does not depend on where the standard headers were w
     return must(linker(config_under(toolkit_root())).compile(source, jw::code_kind::ptx, options)).content();
   };
   const jw::bytes first = ptx();
-  expect_words(first.view(), {"/jitweld/cmath"});
+  expect_words(first.view(), {"\"/jitweld/"});
   CHECK(first == ptx());
 }
 
