@@ -36,7 +36,9 @@ def faults(lines: list[str], headers: str) -> Iterator[str]:
 
 
 def main() -> int:
-    texts = (path.read_text().replace("JITWELD_BEGIN", ";") for path in sorted(Path("include").rglob("*.hpp")))
+    # The folder "standard" holds headers for the device, as text.
+    paths = sorted(path for path in Path("include").rglob("*.hpp") if path.parent.name != "standard")
+    texts = (path.read_text().replace("JITWELD_BEGIN", ";") for path in paths)
     headers = normalised("\n".join(texts))
     blocks = re.findall(r"```cpp declarations\n(.*?)```", Path("docs/reference.md").read_text(), re.DOTALL)
     lines = "".join(blocks).splitlines()
