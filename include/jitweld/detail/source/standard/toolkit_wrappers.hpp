@@ -97,9 +97,13 @@ template <class = void> __device__ inline void cudaTriggerProgrammaticLaunchComp
 #define __JITWELD_FOR_THRUST
 namespace std {
 struct exception {};
-struct runtime_error { __device__ runtime_error(const char*); };
-struct bad_alloc { __device__ const char* what() const; };
-struct string { __device__ string(const char* = ""); __device__ void operator+=(const string&); __device__ const char* c_str() const; };
+struct runtime_error { __device__ runtime_error(const char*) {} };
+struct bad_alloc { __device__ const char* what() const { return ""; } };
+struct string {
+  __device__ string(const char* = "") {}
+  __device__ void operator+=(const string&) {}
+  __device__ const char* c_str() const { return ""; }
+};
 }
 #if __has_include(<cuda/__nvtx/nvtx.h>)
 #include <cuda/__nvtx/nvtx.h>
