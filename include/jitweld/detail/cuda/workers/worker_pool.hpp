@@ -131,11 +131,10 @@ class worker_pool {
   }
 
   result<void> start(worker& fresh, std::chrono::milliseconds patience, const std::optional<cancellation>& cancel) {
-    const os::process_request request{{fresh.program, std::string(worker_flag), cat({os::process_id()})},
-                                      fresh.folder ? fresh.folder->path() : "",
-                                      {},
-                                      {},
-                                      fresh.mode == fixed_addresses};
+    os::process_request request;
+    request.arguments = {fresh.program, std::string(worker_flag), cat({os::process_id()})};
+    request.temp_dir = fresh.folder ? fresh.folder->path() : "";
+    request.fixes_addresses = fresh.mode == fixed_addresses;
     if (const int cause = fresh.process.start(request, fresh.log_path()); cause != 0) {
       return fail(error_kind::tool_missing, {"the worker ", fresh.program, " could not be started: ",
                                              std::strerror(cause), ". Check its path, and the limits of this process"});
