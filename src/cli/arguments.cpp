@@ -6,6 +6,7 @@
 #include <iostream>
 
 #include "jitweld/detail/options/table.hpp"
+#include "src/cli/response_files.hpp"
 
 namespace cli {
 namespace {
@@ -13,26 +14,7 @@ namespace {
 using jw::detail::cat;
 using jw::detail::phase_set;
 
-// As in gcc, a word that names no readable file stays as it is.
-std::vector<std::string> with_response_files(const std::vector<std::string>& words, int depth = 0) {
-  constexpr int deepest = 16;
-  std::vector<std::string> all;
-  for (const std::string& word : words) {
-    const bool may_expand = jw::detail::starts_with(word, "@") && !jw::detail::is_listed(all, "--");
-    const jw::result<jw::bytes> text = may_expand ? jw::detail::os::read_file(word.substr(1)) : jw::bytes();
-    if (!may_expand || !text) {
-      // CLI11 would take a file named [a,b] for a list.
-      const bool is_bracketed = jw::detail::starts_with(word, "[") && jw::detail::os::status_of(word).exists;
-      all.push_back(is_bracketed ? "./" + word : word);
-      continue;
-    }
-    if (depth == deepest) throw CLI::ValidationError(word + " names itself, or is nested too deeply");
-    std::vector<std::string> inner = CLI::detail::split_up(std::string(text->view()));
-    CLI::detail::remove_quotes(inner);
-    jw::detail::append(all, with_response_files(inner, depth + 1));
-  }
-  return all;
-}
+constexpr int any_number = -1;  // for CLI11
 
 class grammar {
  public:
@@ -147,7 +129,7 @@ class grammar {
   }
 
   void add_link(CLI::App& to) {
-    add_files(to, jw::limits::inputs, "the inputs; their kinds come from their content, and CUDA source from .cu");
+    add_files(to, any_number, "the inputs; their kinds come from their content, and CUDA source from .cu");
     add_output(to, {jw::code_kind::cubin, jw::code_kind::ptx, jw::code_kind::fatbin},
                "without it the link is only reported");
     add_target(to, "the target; by default the first device's; several need --emit fatbin, in which compute_90 is PTX");
@@ -172,7 +154,7 @@ class grammar {
   }
 
   void add_inspect(CLI::App& to) {
-    add_files(to, jw::limits::inputs, "the files");
+    add_files(to, any_number, "the files");
     add_tools(to);
     add_rows(to, [](const jw::detail::option_row& row) { return row.name == "use_cache"; });
   }
@@ -255,7 +237,13 @@ std::variant<arguments, exit_status> parse(const std::vector<std::string>& words
   try {
     std::vector<std::string> rest = words;
     parsed.run.program = take_program(rest);
-    rest = with_response_files(rest);
+    const jw::result<std::vector<std::string>> expanded = with_response_files(rest);
+    if (!expanded) throw CLI::ValidationError(expanded.error().message());
+    rest = *expanded;
+    for (std::string& word : rest) {
+      // CLI11 would take a file named [a,b] for a list.
+      if (jw::detail::starts_with(word, "[") && jw::detail::os::status_of(word).exists) word.insert(0, "./");
+    }
     if (rest == std::vector<std::string>{"help"}) rest = {"--help"};
     std::reverse(rest.begin(), rest.end());
     rules.app.parse(rest);
