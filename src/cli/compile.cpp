@@ -14,6 +14,7 @@ exit_status run_compile(const arguments& asked) {
     given.output =
         std::filesystem::path(file).filename().replace_extension(jw::detail::extension_of(given.emit)).string();
   if (given.output.empty() && !given.json) given.output = standard_stream;
+  if (auto distinct = check_outputs(given); !distinct) return report_failure(given, distinct.error());
 
   const jw::result<jw::linkable_code> code = read_input(given, file);
   if (!code) return report_failure(given, code.error());

@@ -2,8 +2,6 @@
 
 #include <cerrno>
 #include <filesystem>
-#include <iostream>
-#include <iterator>
 #include <jitweld/utility/read_code.hpp>
 
 #include "src/embed/depfile.hpp"
@@ -44,13 +42,37 @@ int write_to(const std::string& name, std::string_view content) {
   return cause;
 }
 
+// Two outputs may share a device, such as /dev/null.
+bool is_same_output(const std::string& first, const std::string& second) {
+  if (first.empty() || second.empty()) return false;
+  if (first == standard_stream || second == standard_stream) return first == second;
+  std::error_code ignored;
+  if (fs::exists(first, ignored)) return fs::is_regular_file(first, ignored) && fs::equivalent(first, second, ignored);
+  const auto resolved = [&ignored](const std::string& name) {
+    return fs::weakly_canonical(fs::absolute(name, ignored), ignored);
+  };
+  return resolved(first) == resolved(second);
+}
+
 }  // namespace
+
+jw::result<void> check_outputs(const arguments& given) {
+  const std::pair<const char*, const std::string&> outputs[] = {
+      {"-o", given.output}, {"-MF", given.depfile}, {"--trace", given.trace}};
+  for (const auto* first = std::begin(outputs); first != std::end(outputs); ++first) {
+    for (const auto* second = first + 1; second != std::end(outputs); ++second) {
+      if (!is_same_output(first->second, second->second)) continue;
+      return jw::detail::fail(jw::error_kind::bad_option, {first->first, " and ", second->first, " both write to ",
+                                                           second->second, ". Give each a name of its own."});
+    }
+  }
+  return {};
+}
 
 jw::result<jw::linkable_code> read_input(const arguments& given, const std::string& file) {
   const bool is_stream = file == standard_stream;
   if (auto safe = is_stream ? jw::result<void>() : check_not_written(given, file); !safe) return safe.error();
-  const jw::result<jw::bytes> content =
-      is_stream ? jw::bytes(std::string(std::istreambuf_iterator<char>(std::cin), {})) : os::read_file(file);
+  const jw::result<jw::bytes> content = is_stream ? os::read_stream(stdin, "standard input") : os::read_file(file);
   if (!content) return content.error();
   const std::string name = is_stream ? "stdin" : file;
   const bool is_source = (given.text_is_cuda || given.what == command::compile) &&
@@ -72,10 +94,15 @@ jw::result<void> write_output(const arguments& given, const jw::bytes& code, con
     if (auto safe = check_not_written(given, header); !safe) return safe;
     jw::detail::add_once(read, header);
   }
+  const programs::make_rule rule(given.output, read);
+  if (const std::optional<std::string> name = given.depfile.empty() ? std::nullopt : rule.misread_name()) {
+    return jw::detail::fail(jw::error_kind::bad_option, {"-MF cannot write '", *name,
+                                                         "' so that Make reads it as one file. Rename it, or name it "
+                                                         "through a symbolic link."});
+  }
   if (auto written = given.output.empty() ? jw::result<void>() : write_file(given.output, code.view()); !written)
     return written;
-  return given.depfile.empty() ? jw::result<void>()
-                               : write_file(given.depfile, programs::make_rule(given.output, read));
+  return given.depfile.empty() ? jw::result<void>() : write_file(given.depfile, rule.text());
 }
 
 }  // namespace cli

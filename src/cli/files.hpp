@@ -7,6 +7,9 @@ namespace cli {
 
 jw::result<jw::linkable_code> read_input(const arguments& given, const std::string& file);
 
+// Refuses two outputs that are one file.
+jw::result<void> check_outputs(const arguments& given);
+
 // A regular file is replaced whole or not at all.
 jw::result<void> write_file(const std::string& name, std::string_view content);
 

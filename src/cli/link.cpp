@@ -108,6 +108,7 @@ exit_status finish_link(const arguments& given, const jw::linker_config& config,
 }  // namespace
 
 exit_status run_link(const arguments& given) {
+  if (auto distinct = check_outputs(given); !distinct) return report_failure(given, distinct.error());
   const jw::result<jw::code_library> inputs = read_inputs(given);
   if (!inputs) return report_failure(given, inputs.error());
   jw::linker_config config = make_config(given);

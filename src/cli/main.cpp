@@ -12,6 +12,8 @@ namespace cli {
 namespace {
 
 exit_status run(const arguments& given) {
+  if (given.files.size() > jw::limits::inputs)
+    return report_failure(given, jw::detail::too_many("the command line", "inputs"));
   try {
     if (given.what == command::link || given.what == command::compile) {
       const exit_status status = given.what == command::link ? run_link(given) : run_compile(given);
@@ -30,6 +32,13 @@ exit_status run(const arguments& given) {
   }
 }
 
+// Each print goes unchecked, and the stream remembers a failure.
+exit_status check_standard_output(exit_status status) {
+  if ((std::fflush(stdout) == 0 && std::ferror(stdout) == 0) || status != exit_status::success) return status;
+  return print_error({jw::error_kind::bad_option,
+                      "standard output cannot be written. Check that it is open, and that its disk has room."});
+}
+
 }  // namespace
 }  // namespace cli
 
@@ -37,5 +46,6 @@ int main(int argc, char** argv) {
   jitweld::serve_if_worker(argc, argv);
   const std::variant<cli::arguments, cli::exit_status> parsed = cli::parse({argv + 1, argv + argc});
   const auto* given = std::get_if<cli::arguments>(&parsed);
-  return static_cast<int>(given != nullptr ? cli::run(*given) : std::get<cli::exit_status>(parsed));
+  const cli::exit_status status = given != nullptr ? cli::run(*given) : std::get<cli::exit_status>(parsed);
+  return static_cast<int>(cli::check_standard_output(status));
 }

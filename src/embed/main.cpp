@@ -2,7 +2,9 @@
 // it.
 //
 // Its arguments are pairs, of which most may be repeated: name, output (without .hpp and .cpp), depfile, format, arch,
-// base, fragment, header, include, define and flag, each followed by its value.
+// base, fragment, header, include, define and flag, each followed by its value. From CMake, a key that ends in -list
+// is followed by a list, which may be empty once its generator expressions are evaluated. Its paths are relative to the
+// value of source-dir.
 #include <cstdio>
 #include <filesystem>
 #include <jitweld/jitweld.hpp>
@@ -124,7 +126,15 @@ void embed(arguments given) {
            "jitweld::header_bundle(std::vector<jitweld::source_header>{\n",
            jw::detail::join(headers, ",\n"), "});\n  return all;\n}\n"}));
   if (const std::string path = last_of(given, "depfile"); !path.empty())
-    write(path, programs::make_rule(output + ".cpp", read));
+    write(path, programs::make_rule(output + ".cpp", read).text());
+}
+
+void add_list(arguments& given, const std::string& key, std::string_view list) {
+  const bool is_path = jw::detail::is_listed({"base", "include", "fragment", "header"}, key);
+  const std::filesystem::path folder = last_of(given, "source-dir");
+  for (const std::string_view item : jw::detail::split(list, ';')) {
+    if (!item.empty()) given[key].push_back(is_path ? (folder / item).lexically_normal().string() : std::string(item));
+  }
 }
 
 }  // namespace
@@ -132,7 +142,13 @@ void embed(arguments given) {
 int main(int argc, char** argv) {
   try {
     arguments given;
-    for (int i = 1; i + 1 < argc; i += 2) given[argv[i]].emplace_back(argv[i + 1]);
+    for (int i = 1; i + 1 < argc; i += 2) {
+      if (jw::detail::ends_with(argv[i], "-list")) {
+        add_list(given, std::string(jw::detail::before(argv[i], "-list")), argv[i + 1]);
+      } else {
+        given[argv[i]].emplace_back(argv[i + 1]);
+      }
+    }
     embed(given);
   } catch (const jw::exception& failure) {
     std::fprintf(stderr, "%sjitweld_embed: %s\n", failure.error().log().c_str(), failure.what());

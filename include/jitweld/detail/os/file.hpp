@@ -14,37 +14,40 @@
 #include "jitweld/api/core/bytes.hpp"
 #include "jitweld/api/core/limits.hpp"
 #include "jitweld/api/core/result.hpp"
+#include "jitweld/detail/base/at_exit.hpp"
 #include "jitweld/detail/base/function_ref.hpp"
 #include "jitweld/detail/os/system.hpp"
 
 JITWELD_BEGIN
 namespace detail::os {
 
-inline result<bytes> read_file(const std::string& path) {
-  const auto cannot_read = [&path](int cause) {
-    return fail(error_kind::bad_input,
-                {path, " cannot be read: ", std::strerror(cause), ". Check the path and its permissions."});
-  };
-  if (contains(path, std::string_view("\0", 1))) return cannot_read(EINVAL);
-  const file_status status = status_of(path);
-  if (status.is_directory) return cannot_read(EISDIR);
-  if (status.size > limits::input_bytes) return too_large(path);
-  std::FILE* file = open_to_read(path);
-  if (file == nullptr) return cannot_read(note_failure(errno));
+inline error cannot_read(const std::string& name, int cause) {
+  return fail(error_kind::bad_input,
+              {name, " cannot be read: ", std::strerror(cause), ". Check the path and its permissions."});
+}
 
-  // A pipe has no size, so read until the end.
-  std::string content(status.size + 1, '\0');
+// A pipe has no size, so this reads until the end, or until it has passed the limit for an input.
+inline result<bytes> read_stream(std::FILE* file, const std::string& name, std::uint64_t expected_size = 0) {
+  std::string content(expected_size + 1, '\0');
   std::size_t size = 0;
   while ((size += std::fread(&content[size], 1, content.size() - size, file)) == content.size()) {
-    if (size > limits::input_bytes) break;
+    if (size > limits::input_bytes) return too_large(name);
     content.resize(std::min<std::uint64_t>(2 * size + 4096, limits::input_bytes + 1));
   }
-  const int cause = std::ferror(file) != 0 ? errno : 0;
-  std::fclose(file);
-  if (cause != 0) return cannot_read(cause);
-  if (size > limits::input_bytes) return too_large(path);
+  if (std::ferror(file) != 0) return cannot_read(name, errno);
   content.resize(size);
   return bytes(std::move(content));
+}
+
+inline result<bytes> read_file(const std::string& path) {
+  if (contains(path, std::string_view("\0", 1))) return cannot_read(path, EINVAL);
+  const file_status status = status_of(path);
+  if (status.is_directory) return cannot_read(path, EISDIR);
+  if (status.size > limits::input_bytes) return too_large(path);
+  std::FILE* file = open_to_read(path);
+  if (file == nullptr) return cannot_read(path, note_failure(errno));
+  const at_exit close([file] { std::fclose(file); });
+  return read_stream(file, path, status.size);
 }
 
 // Hands `take` that range of a file in small parts, which spares the memory. False if it cannot be read whole.
