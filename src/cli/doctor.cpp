@@ -89,8 +89,9 @@ json findings_json(const findings& all) {
 }
 
 bool has_toolkit(const findings& all) {
-  return jw::detail::any_of(all.tools,
-                            [](const jw::tool_report& one) { return one.which != jw::tool::driver && one.version; });
+  return jw::detail::any_of(all.tools, [](const jw::tool_report& report) {
+    return report.version && report.which != jw::tool::driver && report.which != jw::tool::nvfatbin;
+  });
 }
 
 // Without a toolkit every tool and every route would give the same advice, so that is left to the one error.

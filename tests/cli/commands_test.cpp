@@ -92,7 +92,7 @@ TEST_CASE("inspect and doctor speak plainly") {
                {"both.a: archive", "both.a(caller.o): cubin for sm_90, from CUDA 13.", "defines strong kernel fill",
                 "needs function twice", "symbols hidden"});
   expect_words(run_cli({"doctor", "--toolkit", toolkit_root()}).out,
-               {"large links, route: staged<ptxas, nvjitlink>", "a trial link worked"});
+               {"nvFatbin: CUDA 13.", "large links, route: staged<ptxas, nvjitlink>", "a trial link worked"});
 }
 
 // A shell line in the folder, in which `jitweld` is the command line with the test toolkit.

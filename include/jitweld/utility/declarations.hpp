@@ -68,7 +68,7 @@ result<bytes> serialize(const code_library& library);
 result<linked_image> deserialize_image(const bytes& stored, const code_library& runtimes = {});
 result<code_library> deserialize_library(const bytes& stored, const code_library& runtimes = {});
 
-// Searches for the driver, nvJitLink, NVRTC, ptxas and nvlink. It does not initialise the driver.
+// Searches for the driver, nvJitLink, NVRTC, ptxas, nvlink and nvFatbin. It does not initialise the driver.
 // JITWELD_DRIVER_VERSION steers the search as it does that of the default linker.
 std::vector<tool_report> survey(const toolchain& tools = {});
 

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "jitweld/detail/cuda/search/nvfatbin.hpp"
 #include "jitweld/detail/cuda/search/toolkit_headers.hpp"
 #include "jitweld/utility/declarations.hpp"
 
@@ -17,8 +18,8 @@ inline std::vector<tool_report> survey(const toolchain& tools) {
     nvrtc.include_dirs = headers.folders;
     if (!headers.needs_bundled) nvrtc.missing_headers = headers.missing;
   }
-  return {detail::find_driver(now), detail::find_nvjitlink(now), nvrtc, detail::find_ptxas(now),
-          detail::find_nvlink(now)};
+  return {detail::find_driver(now), detail::find_nvjitlink(now), nvrtc,
+          detail::find_ptxas(now),  detail::find_nvlink(now),    detail::find_nvfatbin(now)};
 }
 
 JITWELD_END
