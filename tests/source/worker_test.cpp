@@ -173,6 +173,28 @@ TEST_CASE_FIXTURE(fixture, "without a worker that works, isolate is refused and 
   }
 }
 
+TEST_CASE_FIXTURE(fixture,
+                  "a worker that was once slow to start is tried again, and its option outranks the variable") {
+  const scoped_variable none("JITWELD_WORKER", "none");
+  tools.worker = folder.write_script(
+      "slow",
+      cat({R"([ -e "$0.started" ] || { : >"$0.started"; exec sleep 600; }; exec ')", tools.worker, R"(' "$@")"}));
+  tools.deadline = milliseconds(3000);
+  const jw::any_linker with = linker(config_of(tools));
+  expect_error(with.link({small(1)}, isolated), jw::error_kind::tool_missing, {"did not answer within 3000 ms"});
+  wait_until([&] { return with.link({small(1)}, isolated).has_value(); });
+}
+
+TEST_CASE_FIXTURE(fixture, "a host whose file was replaced is still its own worker") {
+  // Opening the pipe returns when the command line reads it, and so is running.
+  const std::string script = R"(cp "$0" host; mkfifo k.cu
+    ./host link --isolate --no-cache --arch sm_90 --toolkit "$1" k.cu &
+    { rm host; echo broken >host; echo '__global__ void k() {}'; } >k.cu
+    wait $!)";
+  const ran result = run({"sh", "-ec", script, tools.worker, toolkit_root()}, folder.path());
+  CHECK_MESSAGE(result.status == 0, result.err);
+}
+
 TEST_CASE_FIXTURE(fixture, "jitweld-worker serves when the environment names it, and the command line serves itself") {
   {
     const scoped_variable named("JITWELD_WORKER", os::real_path("src/worker/jitweld-worker"));

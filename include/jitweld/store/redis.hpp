@@ -90,8 +90,8 @@ class redis_store : public cache_store {
       : settings_{{redisConnectWithTimeout, redisFree, redisSetTimeout, redisAppendCommandArgv, redisBufferWrite,
                    redisBufferRead, redisGetReplyFromReader, freeReplyObject},
                   std::move(address),
-                  options.timeout,
-                  options.rest} {}
+                  detail::os::within_clock(options.timeout),
+                  detail::os::within_clock(options.rest)} {}
 
   static std::string entry_key(const std::string& name) { return "jitweld:" + name; }
   static std::string claim_key(const std::string& name) { return "jitweld:claim:" + name; }

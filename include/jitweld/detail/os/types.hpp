@@ -1,6 +1,7 @@
 // What the platform layers have in common.
 #pragma once
 
+#include <algorithm>
 #include <cerrno>
 #include <chrono>
 #include <cstddef>
@@ -68,8 +69,8 @@ struct process_request {
   bool fixes_addresses = false;  // its libraries and mappings are to lie where they did in the last such process
 };
 
-// No worker is started where JITWELD_WORKER has this value, as it has in a worker itself.
-inline constexpr const char* no_worker = "none";
+// Set in a worker, which starts none itself: a program that was named by mistake would go on starting itself.
+inline constexpr const char* in_worker_variable = "JITWELD_IN_WORKER";
 
 // It may hold a password, so no child gets it.
 inline constexpr const char* cache_url_variable = "JITWELD_CACHE_URL";
@@ -81,6 +82,16 @@ struct process_outcome {
   int status = 0;      // exit status, signal, exception code or errno
   std::string output;  // standard output and error together
 };
+
+// A longer time means no limit, and would overflow the clock.
+inline std::chrono::milliseconds within_clock(std::chrono::milliseconds time) {
+  constexpr std::chrono::milliseconds decade = std::chrono::hours(24 * 365 * 10);
+  return std::clamp(time, -decade, decade);
+}
+
+inline std::chrono::steady_clock::time_point time_after(std::chrono::milliseconds time) {
+  return std::chrono::steady_clock::now() + within_clock(time);
+}
 
 // How long to wait for the other end of a channel.
 struct wait_limit {

@@ -32,8 +32,14 @@ inline result<tool_result> run_nvrtc(
   for (const std::string& expression : call.name_expressions) {
     if (made.status == 0) made.status = api->add_name(program, expression.c_str());
   }
-  if (made.status == 0)
-    made.status = api->compile(program, static_cast<int>(call.flags.size()), c_strings(call.flags).data());
+  // NVRTC would raise RLIMIT_STACK and put it back, which leaves it raised if two compiles overlap.
+  std::vector<const char*> flags = c_strings(call.flags);
+  if (!any_of(call.flags, [](const std::string& flag) { return contains(flag, "-modify-stack-limit"); }))
+    flags.push_back("--modify-stack-limit=false");
+  if (made.status == 0) {
+    os::call_with_wide_stack(
+        [&] { made.status = api->compile(program, static_cast<int>(flags.size()), flags.data()); });
+  }
   inspect(program);
   made.last_step = tool_step::end;
   made.logs.push_back({{}, api->log.text(program), {}});

@@ -68,7 +68,7 @@ inline result<tool_result> call_in_worker(const tool_caller& caller, const std::
   std::optional<std::chrono::milliseconds> idle_time;
   const at_exit give_back([&] { pool.give_back(std::move(*taken), idle_time); });
 
-  const os::wait_limit limit{std::chrono::steady_clock::now() + tools.deadline, caller.options.cancel};
+  const os::wait_limit limit{os::time_after(tools.deadline), caller.options.cancel};
   const worker_library wanted{library.which, *library.version, library.path, os::stamp_of(library.file)};
   std::string message = encoded(worker_request{wanted, os::real_path("."), call});
   os::transfer state = send_message(used.process, message, limit);

@@ -28,12 +28,13 @@ inline std::atomic<bool> host_can_serve{false};
 
 // Empty if there is none.
 inline std::string worker_program(const toolchain& tools) {
-  std::string named = os::environment_variable("JITWELD_WORKER");
-  if (!os::has_workers || named == os::no_worker) return {};
+  if (!os::has_workers || !os::environment_variable(os::in_worker_variable).empty()) return {};
   if (!options_of(tools).worker.empty()) return options_of(tools).worker;
-  if (!named.empty()) return named;
-  std::string host = os::own_program();
-  if (host.empty() || host_can_serve) return host;
+  if (const std::string named = os::environment_variable("JITWELD_WORKER"); !named.empty())
+    return named == "none" ? "" : named;
+  if (host_can_serve) return os::running_program();
+  const std::string host = os::own_program();
+  if (host.empty()) return {};
   const std::string beside = os::directory_of(host) + "/jitweld-worker";
   return os::status_of(beside).is_regular ? beside : "";
 }
@@ -89,9 +90,8 @@ class worker_pool {
         ++busy_;
         return taken;
       }
-      if (const auto fault = faults_.find(program);
-          fault != faults_.end() && fault->second.first == os::stamp_of(os::status_of(program)))
-        return fault->second.second;
+      if (const auto known = faults_.find(program); known != faults_.end() && known->second.stands_for(program))
+        return known->second.cause;
       std::size_t count = ++busy_;
       for (const pointer& one : idle_) {
         if (one->ends != retired && ++count > scheduler_of(config)->jobs) retire(*one);
@@ -106,11 +106,13 @@ class worker_pool {
 
   // Without a time it is killed at once. Another thread waits for that, which can take long.
   void give_back(pointer used, std::optional<std::chrono::milliseconds> idle_time) {
-    constexpr std::chrono::milliseconds longest = std::chrono::hours(24 * 365);
     const std::lock_guard<std::mutex> lock(mutex_);
     --busy_;
-    used->ends = std::chrono::steady_clock::now() + std::min(idle_time.value_or(longest), longest);
-    if (!idle_time) retire(*used);
+    if (idle_time) {
+      used->ends = os::time_after(*idle_time);
+    } else {
+      retire(*used);
+    }
     if (!is_watching_) {
       if (thread_) os::join_thread(*thread_);
       is_watching_ = os::start_thread(watch_, thread_.emplace());
@@ -123,6 +125,18 @@ class worker_pool {
  private:
   static constexpr std::chrono::steady_clock::time_point retired{};
   static constexpr std::chrono::milliseconds greeting_time = std::chrono::seconds(20);
+
+  // Why a program did not serve. It is tried again when its file has changed, or after its rest.
+  struct start_fault {
+    error cause;
+    std::string stamp;
+    std::chrono::milliseconds rest;
+    std::chrono::steady_clock::time_point rests_until = os::time_after(rest);
+
+    bool stands_for(const std::string& program) const {
+      return std::chrono::steady_clock::now() < rests_until && stamp == os::stamp_of(os::status_of(program));
+    }
+  };
 
   void retire(worker& one) {
     one.process.kill();
@@ -140,18 +154,40 @@ class worker_pool {
                                              std::strerror(cause), ". Check its path, and the limits of this process"});
     }
     std::string greeting;
-    const os::transfer heard =
-        receive_message(fresh.process, greeting, {std::chrono::steady_clock::now() + patience, cancel});
+    const os::transfer heard = receive_message(fresh.process, greeting, {os::time_after(patience), cancel});
     if (heard == os::transfer::cancelled) return cancelled_error();
-    if (heard == os::transfer::done && greeting == worker_greeting) return {};
-    error fault =
+    if (heard == os::transfer::timed_out) return note_slow_start(fresh.program, patience);
+    const std::lock_guard<std::mutex> lock(mutex_);
+    if (heard == os::transfer::done && greeting == worker_greeting) {
+      faults_.erase(fresh.program);
+      return {};
+    }
+    const error cause =
         fail(error_kind::tool_missing, {fresh.program, " did not answer as '", worker_greeting,
                                         "'. Build jitweld-worker from the same release of jitweld as this program"});
     // One that has ended at once costs little to try again, and may have lacked memory.
+    if (heard != os::transfer::closed) remember(fresh.program, cause, std::chrono::milliseconds::max());
+    return cause;
+  }
+
+  // The machine may only have been busy. A program that never answers is tried less and less often.
+  error note_slow_start(const std::string& program, std::chrono::milliseconds patience) {
+    constexpr std::chrono::milliseconds first_rest = std::chrono::seconds(1);
+    constexpr std::chrono::milliseconds longest_rest = std::chrono::minutes(10);
+    error cause = fail(error_kind::tool_missing, {"the worker ", program, " did not answer within ", patience.count(),
+                                                  " ms. Check that it is jitweld-worker; a later link tries again"});
     const std::lock_guard<std::mutex> lock(mutex_);
-    if (heard != os::transfer::closed)
-      faults_.insert_or_assign(fresh.program, std::pair(os::stamp_of(os::status_of(fresh.program)), fault));
-    return fault;
+    const auto known = faults_.find(program);
+    if (known == faults_.end()) {
+      remember(program, cause, first_rest);
+    } else if (!known->second.stands_for(program)) {
+      remember(program, cause, 4 * std::min(known->second.rest, longest_rest / 4));
+    }
+    return cause;
+  }
+
+  void remember(const std::string& program, const error& cause, std::chrono::milliseconds rest) {
+    faults_.insert_or_assign(program, start_fault{cause, os::stamp_of(os::status_of(program)), rest});
   }
 
   void watch() {
@@ -178,7 +214,7 @@ class worker_pool {
   std::condition_variable changed_;
   std::list<pointer> idle_;  // the latest first; also those that were killed and must be waited for
   std::size_t busy_ = 0;
-  std::map<std::string, std::pair<std::string, error>> faults_;  // by program, with the stamp of its file
+  std::map<std::string, start_fault> faults_;  // by program
   std::function<void()> watch_ = [this] { watch(); };
   std::optional<os::thread_handle> thread_;
   bool is_watching_ = false;

@@ -43,11 +43,17 @@ inline bool can_fix_addresses() {
 
 // In the child of a vfork, which shares the host's memory: it makes only system calls. It returns only on a failure.
 inline void become_program(char* const* arguments, char* const* variables, child_streams streams, pid_t host) {
+  // A signal to the host's group, such as Ctrl-C, is for the host to act on. Ignoring a signal drops one that came
+  // before the child had left the group.
+  ::setpgid(0, 0);
+  struct sigaction ignored{};
+  ignored.sa_handler = SIG_IGN;
   struct sigaction by_default{};
   by_default.sa_handler = SIG_DFL;
   for (int number = 1; number < NSIG; ++number) {
     struct sigaction old{};
-    if (::sigaction(number, nullptr, &old) == 0 && old.sa_handler != SIG_IGN) ::sigaction(number, &by_default, nullptr);
+    if (::sigaction(number, &ignored, &old) == 0 && old.sa_handler != SIG_IGN)
+      ::sigaction(number, &by_default, nullptr);
   }
   // The signal comes when the thread that started the child ends, and that thread waits for it. A worker outlives it,
   // and watches the host itself.
@@ -96,7 +102,7 @@ inline int spawn(const process_request& request, child_streams streams, pid_t& c
   std::vector<std::string> ours{"LC_ALL=C"};
   add_if(ours, std::getenv("LD_PRELOAD") != nullptr, "LD_PRELOAD=" + preloads_without_driver());
   add_if(ours, !request.temp_dir.empty(), "TMPDIR=" + request.temp_dir);
-  add_if(ours, streams.channel >= 0, cat({"JITWELD_WORKER=", no_worker}));
+  add_if(ours, streams.channel >= 0, cat({in_worker_variable, "=1"}));
   // Otherwise malloc would map large blocks, and so move all that is mapped after them.
   if (request.fixes_addresses) append(ours, {"MALLOC_MMAP_MAX_=0", "MALLOC_ARENA_MAX=1"});
   std::vector<std::string> variables = ours;
@@ -136,7 +142,7 @@ inline process_outcome run_process(const process_request& request) {
   }
 
   process_outcome outcome{process_end::exited, 0, {}};
-  const auto deadline = std::chrono::steady_clock::now() + request.deadline;
+  const auto deadline = time_after(request.deadline);
   int status = 0;
   bool open = true;
   for (bool ended = false;;) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <sys/socket.h>
+#include <filesystem>
 
 #include <algorithm>
 #include <chrono>
@@ -13,13 +14,24 @@
 #include "jitweld/detail/base/function_ref.hpp"
 #include "jitweld/detail/os/posix/folder.hpp"
 #include "jitweld/detail/os/posix/process.hpp"
+#include "jitweld/detail/os/posix/thread.hpp"
 
 JITWELD_BEGIN
 namespace detail::os {
 
 inline constexpr bool has_workers = true;
 
-inline std::string own_program() { return real_path("/proc/self/exe"); }
+// The file may have been removed or replaced since, but its folder is right.
+inline std::string own_program() {
+  std::error_code fault;
+  return std::filesystem::read_symlink("/proc/self/exe", fault).string();
+}
+
+// A path that starts the very program that is running, also after a deploy has replaced its file.
+inline std::string running_program() {
+  const std::string named = own_program();
+  return named.empty() || is_same_file(status_of(named), status_of("/proc/self/exe")) ? named : "/proc/self/exe";
+}
 
 // Moves `size` bytes with `move`, which is recv or send. `has_ended` tells of a peer whose end a fork holds open.
 template <class Byte, class Move>
@@ -111,8 +123,8 @@ class worker_process {
 
 // The worker's end.
 struct host_channel {
-  // An interrupt from the terminal is for the host to act on.
-  host_channel() { ::signal(SIGINT, SIG_IGN); }
+  // A worker makes its calls on its main thread.
+  host_channel() { widen_main_stack(); }
 
   static transfer send(std::string_view data, const wait_limit& limit) {
     return move_bytes({STDIN_FILENO, POLLOUT, 0}, data.data(), data.size(), limit, [] { return false; }, ::send);

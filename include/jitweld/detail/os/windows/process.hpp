@@ -131,7 +131,7 @@ inline process_outcome run_process(const process_request& request) {
   api.close(child.thread);
 
   process_outcome outcome{process_end::exited, 0, {}};
-  const auto deadline = std::chrono::steady_clock::now() + request.deadline;
+  const auto deadline = time_after(request.deadline);
   for (bool ended = false;;) {
     // Another child of the host can hold the pipe open, and ours can close it early: only the process tells the end.
     const bool read = win32::read_some(pipe.get(), outcome.output);

@@ -30,6 +30,9 @@ inline void join_thread(thread_handle thread) {
 
 inline void detach_thread(thread_handle thread) { win32::api().close(thread); }
 
+// The size of a stack is fixed here, and NVRTC does not change it.
+inline void call_with_wide_stack(const std::function<void()>& call) { call(); }
+
 // The affinity mask, which is empty for a process that spans several groups of processors.
 inline unsigned usable_cores() {
   std::uint64_t allowed = 0;

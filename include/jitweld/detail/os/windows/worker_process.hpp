@@ -15,6 +15,7 @@ inline constexpr bool has_workers = false;
 inline bool can_fix_addresses() { return false; }
 
 inline std::string own_program() { return {}; }
+inline std::string running_program() { return {}; }
 
 struct host_channel {
   static transfer send(std::string_view /*data*/, const wait_limit& /*limit*/) { return transfer::closed; }
