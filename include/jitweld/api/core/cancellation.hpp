@@ -21,14 +21,14 @@ class cancellation {
 
   // It counts as set once either of the two is.
   cancellation(detail::access /*key*/, const std::pair<cancellation, cancellation>& either)
-      : flag_(either.second.flag_), other_(either.first.flag_) {}
+      : flag_(either.second.flag_), others_(std::make_shared<const std::pair<cancellation, cancellation>>(either)) {}
 
   void cancel() const { *flag_ = true; }
-  bool cancelled() const { return *flag_ || (other_ && *other_); }
+  bool cancelled() const { return *flag_ || (others_ && (others_->first.cancelled() || others_->second.cancelled())); }
 
  private:
   std::shared_ptr<std::atomic<bool>> flag_ = std::make_shared<std::atomic<bool>>(false);
-  std::shared_ptr<std::atomic<bool>> other_;
+  std::shared_ptr<const std::pair<cancellation, cancellation>> others_;
 };
 
 namespace detail {

@@ -33,9 +33,22 @@ inline pending<linked_image> link_async(const std::shared_ptr<const erased_linke
   if (!options.target) {
     if (const result<arch> target = default_target(linker->config.toolchain, inputs)) options.target = *target;
   }
-  auto task = std::make_shared<task_of<linked_image>>([linker, inputs, options](const cancellation& stop) {
-    return link(*linker, inputs, with_cancellation(options, stop));
-  });
+  const auto callers = std::make_shared<sink_callers>();
+  erased_linker watched = *linker;
+  if (watched.config.events)
+    watched.config.events = [linker, callers](const event& news) { callers->call(linker->config.events, news); };
+  const auto work = [watched, inputs, options](const cancellation& stop) {
+    return link(watched, inputs, with_cancellation(options, stop));
+  };
+  // An event of the link may drop its last handle, and cannot wait for the link that called it.
+  const auto release = [callers](task_of<linked_image>* last) {
+    if (callers->has_this_thread()) {
+      last->delete_when_done();
+    } else {
+      delete last;
+    }
+  };
+  std::shared_ptr<task_of<linked_image>> task(new task_of<linked_image>(work), release);
   run_in_background(linker->config, *task);
   return access::make<pending<linked_image>>(std::move(task));
 }

@@ -1,13 +1,17 @@
 // Running whole links in the background, at most as many at once as their scheduler has jobs.
 #pragma once
 
+#include <algorithm>
 #include <functional>
+#include <list>
 #include <memory>
 #include <mutex>
+#include <thread>
 #include <utility>
 
 #include "jitweld/api/options.hpp"
 #include "jitweld/api/pending.hpp"
+#include "jitweld/detail/base/at_exit.hpp"
 #include "jitweld/detail/work/scheduler.hpp"
 
 JITWELD_BEGIN
@@ -61,6 +65,30 @@ inline void run_in_background(const linker_config& config, const background_task
     run_queued_tasks(*state);
   }
 }
+
+// The threads that are inside the event sink of one link. Thread-safe.
+class sink_callers {
+ public:
+  void call(const event_sink& sink, const event& news) {
+    std::unique_lock<std::mutex> lock(mutex_);
+    const auto place = threads_.insert(threads_.end(), std::this_thread::get_id());
+    lock.unlock();
+    const at_exit leave([&] {
+      const std::lock_guard<std::mutex> relock(mutex_);
+      threads_.erase(place);
+    });
+    sink(news);
+  }
+
+  bool has_this_thread() {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    return std::find(threads_.begin(), threads_.end(), std::this_thread::get_id()) != threads_.end();
+  }
+
+ private:
+  std::mutex mutex_;
+  std::list<std::thread::id> threads_;
+};
 
 // A cancellation that the handle of the work and the caller's own both set.
 inline link_options with_cancellation(link_options options, const cancellation& stop) {
