@@ -1,6 +1,7 @@
 // How NVRTC compiles CUDA source.
 #pragma once
 
+#include <initializer_list>
 #include <memory>
 #include <optional>
 #include <string>
@@ -23,6 +24,7 @@ struct bundle_facts;
 struct bundle_state {
   std::vector<source_header> headers;
   lazy<bundle_facts> facts = {};
+  lazy<std::string> digest = {};  // of the texts as they were given
 };
 
 }  // namespace detail
@@ -33,6 +35,7 @@ class header_bundle {
  public:
   explicit header_bundle(std::vector<source_header> headers)
       : state_(detail::share(detail::bundle_state{std::move(headers)})) {}
+  explicit header_bundle(std::initializer_list<source_header> headers) : header_bundle(std::vector(headers)) {}
   // Moving copies it, so that a value which was moved from stays whole.
   header_bundle(const header_bundle&) = default;
   header_bundle& operator=(const header_bundle&) = default;
