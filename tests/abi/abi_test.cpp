@@ -64,7 +64,7 @@ TEST_CASE("the driver's declarations") {
   SAME(driver_library_api::unload, cuLibraryUnload);
   SAME(driver_library_api::kernel, cuLibraryGetKernel);
   SAME(driver_library_api::in_context, cuLibraryGetModule);
-  SAME(driver_library_api::context_id, cuCtxGetId);
+  SAME(driver_green_api::contexts_of, cuStreamGetCtx_v2);
   CHECK(std::is_same_v<CUfunction, CUfunc_st*>);
   CHECK(std::is_same_v<CUkernel, CUkern_st*>);
   CHECK(std::is_same_v<CUmodule, CUmod_st*>);
@@ -78,6 +78,12 @@ TEST_CASE("the driver's launches") {
   SAME(api::set_attribute, cuFuncSetAttribute);
   SAME(api::to_device, cuMemcpyHtoD_v2);
   SAME(api::to_host, cuMemcpyDtoH_v2);
+  SAME(api::get_attribute, cuFuncGetAttribute);
+  SAME(api::to_device_on, cuMemcpyHtoDAsync_v2);
+  SAME(api::to_host_on, cuMemcpyDtoHAsync_v2);
+  SAME(api::make_stream, cuStreamCreate);
+  SAME(api::destroy_stream, cuStreamDestroy_v2);
+  SAME(api::release_user_object, cuUserObjectRelease);
   SAME(api::context_id, cuCtxGetId);
   SAME(api::synchronise, cuCtxSynchronize);
   SAME(api::synchronise_stream, cuStreamSynchronize);
@@ -92,6 +98,11 @@ TEST_CASE("the driver's launches") {
   EQUAL(offsetof(launch_request, attribute_count), offsetof(CUlaunchConfig, numAttrs));
   EQUAL(launch_attribute::cooperative, CU_LAUNCH_ATTRIBUTE_COOPERATIVE);
   EQUAL(launch_attribute::cluster_size, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION);
+  EQUAL(launch_attribute::programmatic, CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION);
+  EQUAL(api::cluster_width, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH);
+  EQUAL(api::cluster_height, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT);
+  EQUAL(api::cluster_depth, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH);
+  EQUAL(api::non_blocking, CU_STREAM_NON_BLOCKING);
   EQUAL(api::most_dynamic_shared, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
   EQUAL(api::allows_large_clusters, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED);
   EQUAL(api::capture_is_active, CU_STREAM_CAPTURE_STATUS_ACTIVE);

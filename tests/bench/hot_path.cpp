@@ -91,6 +91,12 @@ void time_launches(const jw::any_linker& linker) {
       "launch, against cuLaunchKernel",
       [&] { return time_of([&] { plain(kernel.handle(), 1, 1, 1, 1, 1, 1, 0, stream, arguments, nullptr); }); },
       [&] { return time_of([&] { or_throw(jw::launch(kernel, {1, 1, 0, stream}, address)); }); });
+  compare(
+      "The same, with an argument_array and shared memory",
+      [&] { return time_of([&] { plain(kernel.handle(), 1, 1, 1, 1, 1, 1, 64, stream, arguments, nullptr); }); },
+      [&] {
+        return time_of([&] { or_throw(jw::launch(kernel, {1, 1, 64, stream}, jw::argument_array{arguments, 1})); });
+      });
 }
 
 void watch_memory(const jw::any_linker& linker) {

@@ -37,15 +37,21 @@ class fake_gpu {
   }
 
   // A context is its compute capability.
-  int devices[2] = {90, 80};
+  int devices[3] = {90, 80, 90};
   const context first = &devices[0];
   const context second = &devices[1];
+  const context green = &devices[2];  // of the first
   std::atomic<int> resets{0};
-  std::atomic<bool> is_capturing{false};
+  std::atomic<int> pushes{0};
+  std::atomic<bool> is_capturing{false};  // a blocking stream
+  std::atomic<bool> has_broken_capture{false};
   std::atomic<int> loaded{0};
   std::atomic<int> unloaded_too_soon{0};  // with work queued, or in another context
-  std::atomic<int> shared_limit{0};
-  std::vector<std::function<void()>> graph;  // call these to destroy it
+  std::atomic<int> shared_limit{0};       // 0 until it is set
+  std::atomic<bool> allows_large_clusters{false};
+  std::atomic<context> launched_in{nullptr};
+  std::map<int, unsigned> launch_attributes;  // of the last launch that had any
+  std::vector<std::function<void()>> graph;   // call these to destroy it
 
  private:
   struct module {
@@ -55,15 +61,52 @@ class fake_gpu {
 
   static context current() { return stack().empty() ? nullptr : stack().back(); }
 
+  static context home() { return current() == gpu_->green ? gpu_->first : current(); }
+
+  static int launch(module* from) {
+    if (from->owner != home()) return 400;
+    from->is_queued = true;
+    gpu_->launched_in = current();
+    return 0;
+  }
+
+  static int launch_with_attributes(const jw::detail::launch_request* request, module* from) {
+    gpu_->launch_attributes.clear();
+    for (unsigned i = 0; i < request->attribute_count; ++i)
+      gpu_->launch_attributes[request->attributes[i].id] = request->attributes[i].value[0];
+    return launch(from);
+  }
+
+  static int context_id(context of, long long* out) {
+    if (of == nullptr) of = current();
+    return of == nullptr ? 201 : (*out = 1 + (of - gpu_->devices) + 1000LL * gpu_->resets, 0);
+  }
+
+  static int set_attribute(void* /*function*/, int which, int value) {
+    if (which == 8) gpu_->shared_limit = value;
+    if (which == 14) gpu_->allows_large_clusters = value != 0;
+    return 0;
+  }
+
+  static int get_attribute(int* out, int which) {
+    *out = which != 8 ? 0 : std::max(gpu_->shared_limit.load(), 48 << 10);
+    return 0;
+  }
+
+  static int use_default_stream() {
+    if (gpu_->is_capturing) gpu_->has_broken_capture = true;
+    return 0;
+  }
+
   static int load(module** out, const void* /*image*/) {
     const std::lock_guard<std::mutex> lock(gpu_->mutex_);
     *out = &gpu_->modules_.emplace_back();
-    (*out)->owner = current();
+    (*out)->owner = home();
     return (++gpu_->loaded, 0);
   }
 
   static int unload(module* gone) {
-    gpu_->unloaded_too_soon += gone->is_queued || gone->owner != current() ? 1 : 0;
+    gpu_->unloaded_too_soon += gone->is_queued || gone->owner != home() ? 1 : 0;
     return (--gpu_->loaded, 0);
   }
 
@@ -85,26 +128,31 @@ class fake_gpu {
     static const std::map<std::string_view, void*> functions{
         {"cuDriverGetVersion", address([](int* out) { return (*out = 13090, 0); })},
         {"cuCtxGetCurrent", address([](context* out) { return (*out = current(), 0); })},
-        {"cuCtxPushCurrent_v2", address([](context next) { return (stack().push_back(next), 0); })},
+        {"cuCtxPushCurrent_v2", address([](context next) { return (stack().push_back(next), ++gpu_->pushes, 0); })},
         {"cuCtxPopCurrent_v2", address([](context*) { return (stack().pop_back(), 0); })},
         {"cuCtxGetDevice", address([](int* out) { return (*out = *current(), 0); })},
         {"cuDeviceGetAttribute",
          address([](int* out, int which, int device) { return (*out = which == 75 ? device / 10 : 0, 0); })},
-        {"cuCtxGetId", address([](context, long long* out) {
-           return current() == nullptr ? 201 : (*out = *current() + 1000 * gpu_->resets, 0);
+        {"cuCtxGetId", address(context_id)},
+        {"cuStreamGetCtx_v2", address([](void* stream, context* out, context* partition) {
+           if (stream == nullptr) use_default_stream();
+           return (*out = home(), *partition = current() == gpu_->green ? current() : nullptr, 0);
          })},
+        {"cuStreamCreate", address([](void** out) { return (*out = gpu_, 0); })},
+        {"cuMemcpyHtoD_v2", address(use_default_stream)},
         {"cuCtxSynchronize", address(synchronise)},
         {"cuModuleLoadData", address(load)},
         {"cuModuleUnload", address(unload)},
         {"cuModuleGetFunction", address([](module** out, module* from, const char* name) {
-           return from->owner != current() ? 201 : contains(name, "absent") ? 500 : (*out = from, 0);
+           return from->owner != home() ? 201 : contains(name, "absent") ? 500 : (*out = from, 0);
          })},
         {"cuModuleGetGlobal_v2", address([](void*, std::size_t* size, module*, const char* name) {
            return std::string_view(name) == "_ZN3eng4biasE" ? (*size = 4, 0) : 500;
          })},
-        {"cuLaunchKernel",
-         address([](module* from) { return from->owner != current() ? 400 : (from->is_queued = true, 0); })},
-        {"cuFuncSetAttribute", address([](void*, int, int size) { return (gpu_->shared_limit = size, 0); })},
+        {"cuLaunchKernel", address(launch)},
+        {"cuLaunchKernelEx", address(launch_with_attributes)},
+        {"cuFuncSetAttribute", address(set_attribute)},
+        {"cuFuncGetAttribute", address(get_attribute)},
         {"cuStreamIsCapturing", address(capture_status)},
         {"cuUserObjectCreate", address([](void*, void* data, void (*destroy)(void*)) {
            return (gpu_->graph.emplace_back([=] { destroy(data); }), 0);

@@ -1,6 +1,7 @@
 // The kernel cache and background links, with real links and a fake driver.
 #include <thread>
 
+#include "jitweld/utility/serialize.hpp"
 #include "tests/run/fake_gpu.hpp"
 
 namespace test::run_kernel_cache_test {
@@ -167,6 +168,65 @@ TEST_CASE_FIXTURE(fixture, "background work is bounded by jobs, can be cancelled
     CHECK(handle.ready());
     expect_error(handle.wait(), jw::error_kind::cancelled);
   }
+}
+
+TEST_CASE_FIXTURE(fixture, "options are part of a key, and are added to those of the cache") {
+  jw::kernel_cache_options shared;
+  shared.link.source.defines = {"PREFIX=k"};
+  const jw::kernel_cache kernels(with, shared);
+  const auto make = [this] {
+    return ++made, jw::cuda_source{R"(#include "n.h"
+      #define JOIN(a, b, c) a##b##c
+      #define NAME(...) JOIN(__VA_ARGS__)
+      extern "C" __global__ void NAME(PREFIX, MIDDLE, N)() {})"};
+  };
+  const auto options = [](const char* middle, const char* header, bool is_bundled) {
+    jw::link_options of_key;
+    of_key.source.defines = {cat({"MIDDLE=", middle})};
+    if (is_bundled) of_key.source.bundles = {jw::header_bundle({{"n.h", header}})};
+    if (!is_bundled) of_key.source.headers = {{"n.h", header}};
+    return of_key;
+  };
+  for (int round = 0; round < 2; ++round) {
+    for (const bool is_bundled : {false, true}) {
+      CHECK(kernel_names(must(kernels.get("key", options("a", "#define N 1", is_bundled), make)).image()) == "ka1");
+      CHECK(kernel_names(must(kernels.get("key", options("a", "#define N 2", is_bundled), make)).image()) == "ka2");
+      const auto later = kernels.get_async("key", options("b", "#define N 2", is_bundled), make);
+      CHECK(kernel_names(must(later.wait()).image()) == "kb2");
+    }
+    CHECK(made == 6);
+  }
+  CHECK(must(kernels.get("plain", {}, maker())).handle() == must(kernels.get("plain", maker())).handle());
+}
+
+TEST_CASE_FIXTURE(fixture, "make may give an image that was stored, which is loaded as it is") {
+  const jw::kernel_cache kernels = cache_of(8, true);
+  const jw::linked_image image = must(with.link({module_of("m", kernel_text("k"))}));
+  const jw::bytes stored = must(serialize(image));
+  CHECK(must(kernels.get("a", [&] { return image; })).image().code().data() == image.code().data());
+  must(must(kernels.get_async("b", [&] { return jw::deserialize_image(stored); }).wait()).kernel("k"));
+  expect_error(kernels.get("c", [] { return jw::deserialize_image(std::string("damaged")); }),
+               jw::error_kind::bad_input);
+}
+
+TEST_CASE_FIXTURE(fixture, "the calls of get_async for one key share a task, and a cached key needs none") {
+  std::vector<std::function<void()>> pool;
+  jw::linker_config values = gpu.config();
+  values.executor.post = [&pool](std::function<void()> task) { pool.push_back(std::move(task)); };
+  const jw::kernel_cache kernels(linker(values));
+  const std::vector<jw::pending<jw::shared_module>> calls{kernels.get_async("a", maker()),
+                                                          kernels.get_async("a", maker())};
+  CHECK(pool.size() == 1);
+  calls[0].cancel();
+  expect_error(calls[0].wait(), jw::error_kind::cancelled);
+  CHECK(!calls[1].ready());
+  std::thread(pool.at(0)).join();
+  must(calls[1].wait());
+  CHECK(kernels.get_async("a", maker()).ready());
+
+  kernels.get_async("b", maker()).cancel();
+  must(kernels.get_async("b", maker()).wait());
+  CHECK(made == 2);
 }
 
 TEST_CASE_FIXTURE(fixture, "link_async links for the caller's device, on the host's pool if it has one") {

@@ -16,13 +16,16 @@ namespace detail {
 // On a failure the module is destroyed, which undoes the hooks before the one that failed.
 inline result<loaded_module> set_up(module_state state) {
   loaded_module loaded = access::make<loaded_module>(std::move(state));
+  module_state& module = *access::state(loaded);
+  module.runs_hooks = true;
   for (const bound_hooks& bound : access::state(loaded.image())->hooks) {
     if (const result<void> done = bound.hooks->setup ? bound.hooks->setup(loaded) : result<void>(); !done) {
       return reworded(done.error(), done.error().kind(),
                       {"the setup hook of ", bound.input, " failed: ", done.error().message()});
     }
-    ++access::state(loaded)->hooks_run;
+    ++module.hooks_run;
   }
+  module.runs_hooks = false;
   return loaded;
 }
 
@@ -33,8 +36,9 @@ inline result<module_state> module_for(const linked_image& image, const toolchai
   if (!api) return api.error();
   const result<std::shared_ptr<const image_symbols>> symbols = symbols_of(image);
   if (!symbols) return symbols.error();
-  module_state state{image, *driver, *api, open_driver<driver_launch_api>(tools), *symbols, driver->context()};
-  if (state.launcher && state.context != nullptr) state.launcher->context_id(state.context, &state.context_id);
+  module_state state{
+      {*driver, open_driver<driver_launch_api>(tools), open_driver<driver_green_api>(tools)}, image, *api, *symbols};
+  state.adopt_current();
   return state;
 }
 

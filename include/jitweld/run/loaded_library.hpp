@@ -13,17 +13,12 @@
 JITWELD_BEGIN
 namespace detail {
 
-struct context_module {
-  unsigned long long context_id = 0;  // never reused, unlike the context's address
-  std::shared_ptr<const loaded_module> loaded;
-};
-
 struct library_state {
   module_state model;  // for the module of each context
   driver_library_api api;
   CUlib_st* handle = nullptr;
   std::mutex mutex;
-  std::vector<context_module> modules;
+  std::vector<std::shared_ptr<const loaded_module>> modules;
 
   library_state(module_state for_modules, driver_library_api functions)
       : model(std::move(for_modules)), api(functions) {}
@@ -31,6 +26,7 @@ struct library_state {
   library_state& operator=(const library_state&) = delete;
   ~library_state() {
     while (!modules.empty()) modules.pop_back();
+    const relaxed_capture_scope spares_captures(model.launcher);
     if (handle != nullptr) api.unload(handle);
   }
 };
@@ -50,30 +46,31 @@ class loaded_library {
     }
     const result<std::string> symbol = detail::symbol_for(state_->model, symbol_kind::kernel, name);
     if (!symbol) return symbol.error();
+    const detail::relaxed_capture_scope may_load(state_->model.launcher);
     CUkern_st* found = nullptr;
     const int status = state_->api.kernel(&found, state_->handle, symbol->c_str());
     if (status != 0) return detail::lookup_error(state_->model, status, symbol_kind::kernel, name);
     return found;
   }
 
-  // The module for the current context, owned by the library. The first call in a context runs the setup hooks.
+  // The module for the current context, owned by the library. The first call in a context runs the setup hooks. Green
+  // contexts share the module of their primary context.
   result<const loaded_module*> in_context() const& {
     detail::module_state next = state_->model;
-    next.context = next.driver.context();
-    unsigned long long id = 0;
-    if (next.context == nullptr || state_->api.context_id(next.context, &id) != 0)
-      return detail::no_context_error(next.image);
-    next.context_id = id;
+    next.adopt_current();
+    next.forget_green_context();
+    if (next.context == nullptr || next.context_id == 0) return detail::no_context_error(next.image);
     const std::lock_guard<std::mutex> lock(state_->mutex);
-    for (const detail::context_module& known : state_->modules) {
-      if (known.context_id == id) return known.loaded.get();
+    for (const std::shared_ptr<const loaded_module>& known : state_->modules) {
+      if (detail::access::state(*known)->context_id == next.context_id) return known.get();
     }
+    const detail::relaxed_capture_scope may_load(next.launcher);
     if (const int status = state_->api.in_context(&next.handle, state_->handle); status != 0) {
       return detail::load_error(next.image, next.driver, status);
     }
     result<loaded_module> loaded = detail::set_up(std::move(next));
     if (!loaded) return loaded.error();
-    return state_->modules.emplace_back(detail::context_module{id, detail::share(std::move(*loaded))}).loaded.get();
+    return state_->modules.emplace_back(detail::share(std::move(*loaded))).get();
   }
 
   // The CUlibrary, which this object still owns.
@@ -97,6 +94,7 @@ inline result<loaded_library> load_library(const linked_image& image, const tool
   if (auto started = model->driver.start(); !started) return started.error();
   model->owns_handle = false;
   auto state = std::make_unique<detail::library_state>(std::move(*model), *api);
+  const detail::relaxed_capture_scope may_load(state->model.launcher);
   const int status =
       api->load(&state->handle, std::string(image.code().view()).c_str(), nullptr, nullptr, 0, nullptr, nullptr, 0);
   if (status != 0) return detail::load_error(image, state->model.driver, status);

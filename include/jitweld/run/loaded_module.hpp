@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "jitweld/run/module_state.hpp"
+#include "jitweld/run/copy_global.hpp"
 
 JITWELD_BEGIN
 
@@ -20,7 +20,7 @@ class loaded_kernel {
  public:
   loaded_kernel(detail::access /*key*/, detail::kernel_state state) : state_(std::move(state)) {}
 
-  // The CUfunction.
+  // The CUfunction. It does not keep the module loaded; see shared_module::keep_for().
   CUfunc_st* handle() const { return state_.function; }
   const kernel_info& info() const { return state_.module->image.kernels()[state_.index]; }
 
@@ -57,17 +57,20 @@ class loaded_module {
   // These copy a whole variable, in the order of the default stream. The type must have the variable's size.
   template <class T>
   result<T> read(std::string_view name) const {
-    static_assert(std::is_trivially_copyable_v<T>,
-                  "jitweld: a device variable is copied as bytes. Give a trivially copyable type.");
+    static_assert(
+        detail::is_copied_as_bytes<T>,
+        "jitweld: a device variable is copied as bytes. Give a type with no destructor and no virtual function.");
     T value{};
-    if (auto copied = detail::copy_global(*state_, name, nullptr, &value, sizeof(T)); !copied) return copied.error();
+    if (auto copied = detail::copy_global(*state_, name, {nullptr, std::addressof(value)}, sizeof(T)); !copied)
+      return copied.error();
     return value;
   }
   template <class T>
   result<void> write(std::string_view name, const T& value) const {
-    static_assert(std::is_trivially_copyable_v<T>,
-                  "jitweld: a device variable is copied as bytes. Give a trivially copyable type.");
-    return detail::copy_global(*state_, name, &value, nullptr, sizeof(T));
+    static_assert(
+        detail::is_copied_as_bytes<T>,
+        "jitweld: a device variable is copied as bytes. Give a type with no destructor and no virtual function.");
+    return detail::copy_global(*state_, name, {std::addressof(value), nullptr}, sizeof(T));
   }
 
   // The CUmodule, which this object still owns.
@@ -97,16 +100,18 @@ class loaded_module {
     return detail::access::make<loaded_kernel>(detail::kernel_state{{owner, state_.get()}, *index, known.load()});
   }
 
-  // If the context is gone, or the driver is shutting down, so is the module, and no hook could use it.
+  // If the context was reset, or the driver is shutting down, the module is gone, and no hook could use it.
   void unload() noexcept {
-    if (!state_ || state_->driver.push_context(state_->context) != 0) return;
+    if (!state_) return;
+    const detail::module_scope in_context(*state_);
+    if (in_context.was_reset()) return;
+    const detail::relaxed_capture_scope spares_captures(state_->launcher);
     const std::vector<detail::bound_hooks>& hooks = detail::access::state(state_->image)->hooks;
+    state_->runs_hooks = true;
     while (state_->hooks_run != 0) {
       if (const teardown_hook& teardown = hooks[--state_->hooks_run].hooks->teardown) teardown(*this);
     }
     if (state_->owns_handle) state_->api.unload(state_->handle);
-    CUctx_st* popped = nullptr;
-    state_->driver.pop_context(&popped);
   }
 
   std::unique_ptr<detail::module_state> state_;  // null once moved from

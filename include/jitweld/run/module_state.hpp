@@ -13,7 +13,7 @@
 #include "jitweld/api/core/symbol.hpp"
 #include "jitweld/api/linked_image.hpp"
 #include "jitweld/detail/code/symbols/symbol_names.hpp"
-#include "jitweld/detail/cuda/bindings/driver_api.hpp"
+#include "jitweld/run/module_context.hpp"
 
 JITWELD_BEGIN
 
@@ -36,20 +36,19 @@ struct kernel_slot {
   std::atomic<CUfunc_st*> function{nullptr};
   std::atomic<std::size_t> allowed_shared_bytes{0};  // dynamic
   std::mutex allowing;
+  std::atomic<bool> knows_own_cluster{false};
 };
 
-struct module_state {
+struct module_state : module_context {
   linked_image image;
-  driver_api driver;
   driver_module_api api;
-  result<driver_launch_api> launcher;  // an older driver can still load
   std::shared_ptr<const image_symbols> symbols;
-  CUctx_st* context = nullptr;
-  unsigned long long context_id = 0;  // never reused, unlike the context's address; 0 if the driver has none
   CUmod_st* handle = nullptr;
   bool owns_handle = true;  // false for the module of a library
   std::size_t hooks_run = 0;
+  bool runs_hooks = false;  // then only the hooks have the module
   std::shared_ptr<std::vector<kernel_slot>> slots = nullptr;
+  std::weak_ptr<const loaded_module> for_graphs = {};  // set if it is shared
 };
 
 struct kernel_state {
@@ -61,6 +60,11 @@ struct kernel_state {
 inline error no_context_error(const linked_image& image) {
   return fail(error_kind::no_context,
               {image_text(image), " needs a CUDA context, and none is current on this thread. ", make_a_context, "."});
+}
+
+inline error reset_error(const linked_image& image) {
+  return fail(error_kind::no_context,
+              {"the context of ", image_text(image), " was reset, which has unloaded it. Load it again."});
 }
 
 inline error load_error(const linked_image& image, const driver_api& driver, int status) {
@@ -115,7 +119,8 @@ inline error lookup_error(const module_state& module, int status, symbol_kind ki
 inline result<CUfunc_st*> find_function(const module_state& module, std::string_view name) {
   const result<std::string> symbol = symbol_for(module, symbol_kind::kernel, name);
   if (!symbol) return symbol.error();
-  const context_scope in_context(module.driver, module.context);
+  const module_scope in_context(module);
+  if (in_context.was_reset()) return reset_error(module.image);
   const relaxed_capture_scope may_load(module.launcher);
   CUfunc_st* found = nullptr;
   const int status = module.api.function(&found, module.handle, symbol->c_str());
@@ -126,35 +131,13 @@ inline result<CUfunc_st*> find_function(const module_state& module, std::string_
 inline result<device_global> find_global(const module_state& module, std::string_view name) {
   const result<std::string> symbol = symbol_for(module, symbol_kind::global, name);
   if (!symbol) return symbol.error();
-  const context_scope in_context(module.driver, module.context);
+  const module_scope in_context(module);
+  if (in_context.was_reset()) return reset_error(module.image);
+  const relaxed_capture_scope may_load(module.launcher);
   device_global found;
   const int status = module.api.global(&found.address, &found.size, module.handle, symbol->c_str());
   if (status != 0) return lookup_error(module, status, symbol_kind::global, name);
   return found;
-}
-
-// One of `from` and `to` is null. It has ended when this returns.
-inline result<void> copy_global(const module_state& module, std::string_view name, const void* from, void* to,
-                                std::size_t size) {
-  const result<device_global> found = find_global(module, name);
-  if (!found) return found.error();
-  if (!module.launcher) return module.launcher.error();
-  if (found->size != size) {
-    return fail(error_kind::prototype_mismatch,
-                {"the variable '", name, "' of ", image_text(module.image), " has ", found->size,
-                 " bytes, and the host's type has ", size, ". Give a type of the same size."});
-  }
-  const context_scope in_context(module.driver, module.context);
-  const driver_launch_api& api = *module.launcher;
-  int status = from != nullptr ? api.to_device(found->address, from, size) : api.to_host(to, found->address, size);
-  // A small write only begins, and a stream that does not block would overtake it.
-  if (status == 0 && from != nullptr) status = api.synchronise_stream(nullptr);
-  if (status == 0) return {};
-  return error(error_kind::launch_failed,
-               cat({"the variable '", name, "' of ", image_text(module.image),
-                    " could not be copied: ", module.driver.status_text(status),
-                    ". Check that no earlier kernel has failed, and that no stream is being captured."}),
-               status);
 }
 
 }  // namespace detail

@@ -41,15 +41,28 @@ namespace detail {
 struct module_key {
   unsigned long long context_id = 0;
   std::string_view text;
+  std::string_view options;  // their identity_of()
 
   friend bool operator==(const module_key& x, const module_key& y) {
-    return x.context_id == y.context_id && x.text == y.text;
+    return x.context_id == y.context_id && x.text == y.text && x.options == y.options;
   }
   struct hash {
     std::size_t operator()(const module_key& key) const {
-      return std::hash<std::string_view>()(key.text) + key.context_id;
+      const std::hash<std::string_view> hash_of;
+      return hash_of(key.text) + key.context_id + (key.options.empty() ? 0 : 31 * hash_of(key.options));
     }
   };
+};
+
+class owned_key {
+ public:
+  explicit owned_key(const module_key& key) : context_id_(key.context_id), text_(key.text), options_(key.options) {}
+  module_key view() const { return {context_id_, text_, options_}; }
+
+ private:
+  unsigned long long context_id_;
+  std::string text_;
+  std::string options_;
 };
 
 // Thread-safe. It calls nothing of the user's and releases no module while it holds a lock.
@@ -67,6 +80,22 @@ class module_table {
     return use(mine, found->second);
   }
 
+  // Among all the modules.
+  std::shared_ptr<const loaded_module> find_for_thread(const module_key& key) {
+    if (auto met = find(key)) return met;
+    const std::lock_guard<std::mutex> lock(mutex_);
+    const auto found = entries_.find(key);
+    if (found == entries_.end()) return nullptr;
+    ++tally_.hits;
+    return view_for_thread(*found->second);
+  }
+
+  // For a caller that shares the work of another.
+  void count_hit() {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    ++tally_.hits;
+  }
+
   // Of the threads that miss together one runs `make`, and the rest share its module or its error. If it was cancelled
   // or threw, the next one tries.
   result<shared_module> find_or_make(const module_key& key, const std::optional<cancellation>& cancel,
@@ -75,7 +104,7 @@ class module_table {
     for (;;) {
       if (const auto found = entries_.find(key); found != entries_.end()) {
         ++tally_.hits;
-        return view_for_thread(*found->second);
+        return access::make<shared_module>(view_for_thread(*found->second));
       }
       auto other = making_.find([&key](const module_key& running) { return running == key; });
       if (!other) break;
@@ -163,13 +192,11 @@ class module_table {
   };
 
   struct entry {
-    std::string text;  // the keys of the maps view it
-    unsigned long long context_id;
+    owned_key key;  // the keys of the maps view it
     std::shared_ptr<const loaded_module> module;
     std::uint64_t inserted;
     std::map<shard*, std::shared_ptr<view>> views = {};
 
-    module_key key() const { return {context_id, text}; }
     std::uint64_t last_use() const {
       std::uint64_t last = inserted;
       for (const auto& [owner, one] : views) last = std::max(last, one->last_use.load(std::memory_order_relaxed));
@@ -189,14 +216,14 @@ class module_table {
     return {found, found->module.get()};
   }
 
-  shared_module view_for_thread(entry& known) {
+  std::shared_ptr<const loaded_module> view_for_thread(entry& known) {
     shard& mine = shard_of_thread();
     const std::lock_guard<std::mutex> lock(mine.mutex);
     std::shared_ptr<view>& own = known.views[&mine];
     if (!own) own = std::make_shared<view>();
     if (!own->module) own->module = known.module;
-    mine.views.emplace(known.key(), own);
-    return access::make<shared_module>(use(mine, own));
+    mine.views.emplace(known.key.view(), own);
+    return use(mine, own);
   }
 
   void insert(const module_key& key, const shared_module& made) {
@@ -209,8 +236,8 @@ class module_table {
 
   // These two need the lock.
   void add(const module_key& key, const shared_module& module, std::uint64_t last_use) {
-    auto fresh = std::make_unique<entry>(entry{std::string(key.text), key.context_id, access::state(module), last_use});
-    const module_key owned = fresh->key();
+    auto fresh = std::make_unique<entry>(entry{owned_key(key), access::state(module), last_use});
+    const module_key owned = fresh->key.view();
     entries_.emplace(owned, std::move(fresh));
   }
 

@@ -2,94 +2,58 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <string_view>
 #include <utility>
-#include <vector>
 
 #include "jitweld/run/loaded_module.hpp"
+#include "jitweld/run/unloading.hpp"
 
 JITWELD_BEGIN
 
 namespace detail {
 
-// The modules that have lost their last owner. Unloading one means waiting for its context, which would invalidate
-// any stream capture there. There is one for the process, and it is never destroyed. Thread-safe.
-class retired_modules {
- public:
-  static retired_modules& of_process() {
-    static auto& all = *new retired_modules;
-    return all;
-  }
+// Makes the graph an owner of a shared module. Returns a CUresult.
+inline int give_to_graph(const module_state& module, CUgraph_st* graph) {
+  using owner = std::shared_ptr<const loaded_module>;
+  const driver_launch_api& api = *module.launcher;
+  const auto release = [](void* held) { delete static_cast<owner*>(held); };
+  auto held = std::make_unique<owner>(module.for_graphs.lock());
+  if (!*held) return 0;
+  CUuserObject_st* object = nullptr;
+  if (const int status = api.make_user_object(&object, held.get(), release, 1, driver_launch_api::no_destructor_sync);
+      status != 0)
+    return status;
+  static_cast<void>(held.release());  // NOLINT(bugprone-unused-return-value): the user object owns it
+  const int status = api.retain_user_object(graph, object, 1, driver_launch_api::move_reference);
+  if (status != 0) api.release_user_object(object, 1);
+  return status;
+}
 
-  void retire(const loaded_module* module) {
-    const std::lock_guard<std::recursive_mutex> lock(unloading_);
-    waiting_.emplace_back(module);
-    unload();
-  }
-
-  // On a thread of the driver's, which must not call the driver.
-  void release_later(std::shared_ptr<const module_state> held_by_graph) {
-    const std::lock_guard<std::mutex> lock(releasing_);
-    released_.push_back(std::move(held_by_graph));
-  }
-
-  void pause(int change) {
-    const std::lock_guard<std::recursive_mutex> lock(unloading_);
-    pauses_ += change;
-    unload();
-  }
-
-  // Those that are ready for it.
-  void unload() {
-    const std::lock_guard<std::recursive_mutex> lock(unloading_);
-    take_released().clear();
-    if (pauses_ != 0) return;
-    for (std::unique_ptr<const loaded_module>& module : std::exchange(waiting_, {})) {
-      if (!wait_for_queued_work(*access::state(*module))) waiting_.push_back(std::move(module));
-    }
-  }
-
- private:
-  std::vector<std::shared_ptr<const module_state>> take_released() {
-    const std::lock_guard<std::mutex> lock(releasing_);
-    return std::exchange(released_, {});
-  }
-
-  // False if a capture forbids it. Only the capture of a blocking stream can be seen without harming it.
-  static bool wait_for_queued_work(module_state& module) {
-    if (!module.launcher) return true;
-    const driver_launch_api& api = *module.launcher;
-    const context_scope in_context(module.driver, module.context);
-    if (unsigned long long id = 0; api.context_id(nullptr, &id) != 0 || id != module.context_id) {
-      // The context was reset, and the module went with it.
-      module.owns_handle = false;
-      module.hooks_run = 0;
-      return true;
-    }
-    int capture = 0;
-    int status = api.is_capturing(nullptr, &capture);
-    if (status != driver_launch_api::capture_implicit) status = api.synchronise();
-    return status != driver_launch_api::capture_implicit && status != driver_launch_api::capture_unsupported &&
-           status != driver_launch_api::capture_invalidated;
-  }
-
-  std::recursive_mutex unloading_;  // a teardown hook may release another module
-  std::vector<std::unique_ptr<const loaded_module>> waiting_;
-  int pauses_ = 0;
-  std::mutex releasing_;
-  std::vector<std::shared_ptr<const module_state>> released_;
-};
+// There are two kinds of owner. A graph lets go on a thread of the driver's, at a time when the context may be gone, so
+// that only queues the module. The host lets go while the context lives, so that may enter it and unload.
+inline std::shared_ptr<const loaded_module> share_module(loaded_module module) {
+  module_state& state = *access::state(module);
+  std::shared_ptr<const loaded_module> for_graphs(
+      new loaded_module(std::move(module)), [&state](const loaded_module* last) {
+        state.forget_green_context();
+        unload_queue::of_process().add(unload_queue::entry(std::shared_ptr<const loaded_module>(last), &state));
+      });
+  state.for_graphs = for_graphs;
+  const loaded_module* const address = for_graphs.get();
+  return {address, [held = std::move(for_graphs), where = module_context(state)](const loaded_module*) mutable {
+            const module_scope in_context(where);
+            held.reset();
+            unload_queue::of_process().unload_current();
+          }};
+}
 
 }  // namespace detail
 
-// Cheap to copy and thread-safe. Its copies, its kernels and the graphs that captured their launches all keep the
-// module loaded. The last of them waits for the work that is queued in the context, and unloads it.
+// Cheap to copy and thread-safe. Its copies, its kernels and the graphs that hold its launches all keep the module
+// loaded. It is unloaded after the last of them, and after the work that is queued in its context.
 class shared_module {
  public:
-  explicit shared_module(loaded_module module)
-      : state_(new loaded_module(std::move(module)),
-               [](const loaded_module* last) { detail::retired_modules::of_process().retire(last); }) {}
+  explicit shared_module(loaded_module module) : state_(detail::share_module(std::move(module))) {}
   shared_module(detail::access /*key*/, std::shared_ptr<const loaded_module> state) : state_(std::move(state)) {}
 
   // These are loaded_module's.
@@ -107,18 +71,25 @@ class shared_module {
   CUmod_st* handle() const { return state_->handle(); }
   const linked_image& image() const { return state_->image(); }
 
+  // Keeps the module loaded while this CUgraph lives, or any clone or executable graph that is made from it afterwards.
+  // launch() does so itself; a raw launch or an explicit node needs this.
+  result<void> keep_for(CUgraph_st* graph) const {
+    const detail::module_state& module = *state_->state_;
+    if (!module.launcher) return module.launcher.error();
+    const detail::module_scope in_context(module);
+    if (in_context.was_reset()) return detail::reset_error(module.image);
+    const detail::relaxed_capture_scope spares_captures(module.launcher);
+    const int status = graph == nullptr ? detail::driver_api::invalid_value : detail::give_to_graph(module, graph);
+    if (status == 0) return {};
+    return error(error_kind::launch_failed,
+                 detail::cat({detail::image_text(module.image), " cannot be kept for the graph: ",
+                              module.driver.status_text(status), ". Give a CUgraph, before it is instantiated."}),
+                 status);
+  }
+
  private:
   friend detail::access;
   std::shared_ptr<const loaded_module> state_;  // null once moved from
-};
-
-// While one lives, on any thread, no shared_module is unloaded. Hold one while capturing a stream that does not block.
-class unload_pause {
- public:
-  unload_pause() { detail::retired_modules::of_process().pause(1); }
-  unload_pause(const unload_pause&) = delete;
-  unload_pause& operator=(const unload_pause&) = delete;
-  ~unload_pause() { detail::retired_modules::of_process().pause(-1); }
 };
 
 JITWELD_END

@@ -27,6 +27,7 @@ enum phase_set : unsigned {
   in_engine = 64,
   before_ptx = 128,    // under LTO it shapes the PTX, so each group of kernels is optimised with it
   only_for_lto = 256,  // it draws a warning in any other link
+  anywhere = ~0U,
 };
 
 constexpr phase_set operator|(phase_set x, phase_set y) { return phase_set{static_cast<unsigned>(x) | y}; }

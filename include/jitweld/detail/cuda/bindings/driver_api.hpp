@@ -13,6 +13,7 @@
 struct CUctx_st;
 struct CUfunc_st;
 struct CUgraph_st;
+struct CUgreenCtx_st;
 struct CUkern_st;
 struct CUlib_st;
 struct CUlinkState_st;
@@ -28,7 +29,7 @@ inline constexpr const char* make_a_context =
 
 struct driver_api {
   enum : int { compute_major = 75, compute_minor = 76 };
-  enum : int { no_device = 100, no_binary_for_gpu = 209, unsupported_ptx = 222, not_found = 500 };
+  enum : int { invalid_value = 1, no_device = 100, no_binary_for_gpu = 209, unsupported_ptx = 222, not_found = 500 };
 
   int (*init)(unsigned);
   int (*error_name)(int, const char**);
@@ -101,7 +102,7 @@ struct driver_module_api {
 
 // CUlaunchAttribute and CUlaunchConfig.
 struct launch_attribute {
-  enum : int { cooperative = 2, cluster_size = 4 };
+  enum : int { cooperative = 2, cluster_size = 4, programmatic = 6 };
   int id;
   alignas(8) unsigned value[16];
 };
@@ -117,17 +118,22 @@ struct launch_request {
 
 // From driver 12.0.
 struct driver_launch_api {
-  enum : int { most_dynamic_shared = 8, allows_large_clusters = 14 };
+  enum : int { most_dynamic_shared = 8, cluster_width = 11, cluster_height, cluster_depth, allows_large_clusters = 14 };
   enum : int { capture_is_active = 1, relaxed_capture = 2 };
   enum : int { capture_unsupported = 900, capture_invalidated = 901, capture_implicit = 906 };
-  enum : unsigned { no_destructor_sync = 1, move_reference = 1 };
+  enum : unsigned { no_destructor_sync = 1, move_reference = 1, non_blocking = 1 };
 
   int (*launch)(CUfunc_st*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, CUstream_st*, void**,
                 void**);
   int (*launch_with_attributes)(const launch_request*, CUfunc_st*, void**, void**);
   int (*set_attribute)(CUfunc_st*, int, int);
+  int (*get_attribute)(int*, int, CUfunc_st*);
   int (*to_device)(unsigned long long, const void*, std::size_t);
   int (*to_host)(void*, unsigned long long, std::size_t);
+  int (*to_device_on)(unsigned long long, const void*, std::size_t, CUstream_st*);
+  int (*to_host_on)(void*, unsigned long long, std::size_t, CUstream_st*);
+  int (*make_stream)(CUstream_st**, unsigned);
+  int (*destroy_stream)(CUstream_st*);
   int (*context_id)(CUctx_st*, unsigned long long*);
   int (*synchronise)();
   int (*synchronise_stream)(CUstream_st*);
@@ -136,14 +142,20 @@ struct driver_launch_api {
   int (*exchange_capture_mode)(int*);
   int (*make_user_object)(CUuserObject_st**, void*, void (*)(void*), unsigned, unsigned);
   int (*retain_user_object)(CUgraph_st*, CUuserObject_st*, unsigned, unsigned);
+  int (*release_user_object)(CUuserObject_st*, unsigned);
 
   template <class Binder>
   void bind_with(Binder& bind) {
     bind(launch, "cuLaunchKernel");
     bind(launch_with_attributes, "cuLaunchKernelEx");
     bind(set_attribute, "cuFuncSetAttribute");
+    bind(get_attribute, "cuFuncGetAttribute");
     bind(to_device, "cuMemcpyHtoD_v2");
     bind(to_host, "cuMemcpyDtoH_v2");
+    bind(to_device_on, "cuMemcpyHtoDAsync_v2");
+    bind(to_host_on, "cuMemcpyDtoHAsync_v2");
+    bind(make_stream, "cuStreamCreate");
+    bind(destroy_stream, "cuStreamDestroy_v2");
     bind(context_id, "cuCtxGetId");
     bind(synchronise, "cuCtxSynchronize");
     bind(synchronise_stream, "cuStreamSynchronize");
@@ -152,6 +164,24 @@ struct driver_launch_api {
     bind(exchange_capture_mode, "cuThreadExchangeStreamCaptureMode");
     bind(make_user_object, "cuUserObjectCreate");
     bind(retain_user_object, "cuGraphRetainUserObject");
+    bind(release_user_object, "cuUserObjectRelease");
+  }
+};
+
+// From driver 12.5.
+struct driver_green_api {
+  int (*contexts_of)(CUstream_st*, CUctx_st**, CUgreenCtx_st**);
+
+  template <class Binder>
+  void bind_with(Binder& bind) {
+    bind(contexts_of, "cuStreamGetCtx_v2");
+  }
+
+  // Null unless the stream is of a green context.
+  CUctx_st* primary_under(CUstream_st* stream) const {
+    CUctx_st* primary = nullptr;
+    CUgreenCtx_st* partition = nullptr;
+    return contexts_of(stream, &primary, &partition) == 0 && partition != nullptr ? primary : nullptr;
   }
 };
 
@@ -172,7 +202,8 @@ class context_scope {
   bool is_pushed_;
 };
 
-// Lets this thread load code while a stream is being captured.
+// In the global capture mode, a call that loads, copies or waits would invalidate a capture on any thread and in any
+// context. In this scope only a true conflict does.
 class relaxed_capture_scope {
  public:
   explicit relaxed_capture_scope(const result<driver_launch_api>& api)
@@ -196,7 +227,6 @@ struct driver_library_api {
   int (*unload)(CUlib_st*);
   compiler_function<CUkern_st**, CUlib_st*, const char*> kernel;
   compiler_function<CUmod_st**, CUlib_st*> in_context;
-  int (*context_id)(CUctx_st*, unsigned long long*);
 
   template <class Binder>
   void bind_with(Binder& bind) {
@@ -204,7 +234,6 @@ struct driver_library_api {
     bind(unload, "cuLibraryUnload");
     bind(kernel, "cuLibraryGetKernel");
     bind(in_context, "cuLibraryGetModule");
-    bind(context_id, "cuCtxGetId");
   }
 };
 
