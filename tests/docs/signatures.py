@@ -40,6 +40,8 @@ def main() -> int:
     paths = sorted(path for path in Path("include").rglob("*.hpp") if path.parent.name != "standard")
     texts = (path.read_text().replace("JITWELD_BEGIN", ";") for path in paths)
     headers = normalised("\n".join(texts))
+    # This parameter only delays compiling, and takes no other argument, so the reference leaves it out.
+    headers = re.sub(r"template < class Code = linkable_code > (result < )?Code", r"\1linkable_code", headers)
     blocks = re.findall(r"```cpp declarations\n(.*?)```", Path("docs/reference.md").read_text(), re.DOTALL)
     lines = "".join(blocks).splitlines()
     wrong = [
