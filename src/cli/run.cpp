@@ -38,8 +38,8 @@ std::string real_driver() {
 std::string preload_list_with(const std::string& proxy) {
   const std::string own = jw::detail::os::environment_variable("LD_PRELOAD");
   const bool has_proxy = jw::detail::contains(":" + jw::detail::replace_all(own, " ", ":") + ":", ":" + proxy + ":");
-  if (has_proxy) return own;
-  return own.empty() ? proxy : own + ":" + proxy;
+  if (own.empty()) return proxy;
+  return has_proxy ? own : own + ":" + proxy;
 }
 
 jw::result<variable_map> variables_for(const run_flags& flags, const std::string& driver) {

@@ -29,7 +29,7 @@ found_tool find_real_library(int major) {
   if (!named.empty() || !os::environment_variable("JITWELD_TOOLKIT").empty()) return search(named);
   const std::string name = os::nvjitlink_library(major);
   for (const std::string& folder : folders_of_host(name)) {
-    const std::string path = folder + "/" + name;
+    const std::string path = jw::detail::cat({folder, "/", name});
     if (!os::status_of(path).exists) continue;
     if (found_tool found = search(path); found.version) return found;
   }
