@@ -24,7 +24,8 @@ def counts(text: str) -> bool:
     return 64 << 10 <= len(text) <= 2 << 20 and len(re.findall(r"\.entry\s", text)) >= 4
 
 
-def warp_modules(scratch: Path) -> Iterator[tuple[str, str]]:
+def compile_warp_examples(scratch: Path) -> Iterator[tuple[str, Path]]:
+    """Each example's name, and the folder that then has its source and its PTX."""
     warp = importlib.import_module("warp")
     for package in WARP_PACKAGES:
         for found in pkgutil.iter_modules(importlib.import_module(package).__path__):
@@ -34,11 +35,16 @@ def warp_modules(scratch: Path) -> Iterator[tuple[str, str]]:
             except (ImportError, RuntimeError) as failure:
                 print(f"left out {found.name}: {failure}", file=sys.stderr)
                 continue
-            for file in (scratch / found.name).glob("*.ptx"):
-                # Warp's own NVRTC may be newer than the toolkit; its code for sm_90 needs nothing of that.
-                text = re.sub(r"^\.version .*", ".version 8.8", file.read_text().rstrip("\0"), flags=re.MULTILINE)
-                if counts(text):
-                    yield f"warp-{found.name.removeprefix('example_')}", text
+            yield found.name.removeprefix("example_"), scratch / found.name
+
+
+def warp_modules(scratch: Path) -> Iterator[tuple[str, str]]:
+    for name, folder in compile_warp_examples(scratch):
+        for file in folder.glob("*.ptx"):
+            # Warp's own NVRTC may be newer than the toolkit; its code for sm_90 needs nothing of that.
+            text = re.sub(r"^\.version .*", ".version 8.8", file.read_text().rstrip("\0"), flags=re.MULTILINE)
+            if counts(text):
+                yield f"warp-{name}", text
 
 
 def library_modules(toolkit: Path, library: str, scratch: Path) -> Iterator[tuple[str, str]]:

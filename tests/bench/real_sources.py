@@ -6,15 +6,13 @@ The rule looks at no result. It takes every module of Warp's core, optim and geo
 no libmathdx. DIR also gets the headers of Warp and of CUTLASS.
 """
 
-import importlib
 import importlib.util
-import pkgutil
 import shutil
 import sys
 import tempfile
 from pathlib import Path
 
-from real_modules import WARP_PACKAGES
+from real_modules import compile_warp_examples
 
 
 def folder_of(package: str) -> Path:
@@ -25,18 +23,10 @@ def folder_of(package: str) -> Path:
 
 
 def copy_warp_sources(output: Path, scratch: Path) -> None:
-    warp = importlib.import_module("warp")
-    for package in WARP_PACKAGES:
-        for found in pkgutil.iter_modules(importlib.import_module(package).__path__):
-            try:
-                module = importlib.import_module(f"{package}.{found.name}")
-                warp.compile_aot_module(module, arch=90, module_dir=scratch / found.name, use_ptx=True)
-            except (ImportError, RuntimeError) as failure:
-                print(f"left out {found.name}: {failure}", file=sys.stderr)
-                continue
-            for file in (scratch / found.name).glob("*.cu"):
-                if 'extern "C" {' not in file.read_text():  # which declares the functions of libmathdx
-                    shutil.copy(file, output / f"{found.name.removeprefix('example_')}.cu")
+    for name, folder in compile_warp_examples(scratch):
+        for file in folder.glob("*.cu"):
+            if 'extern "C" {' not in file.read_text():  # which declares the functions of libmathdx
+                shutil.copy(file, output / f"{name}.cu")
 
 
 def main() -> None:
