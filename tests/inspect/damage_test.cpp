@@ -120,8 +120,15 @@ TEST_CASE("seeded changes to good inputs crash no reader") {
 TEST_CASE("a worker's message that is cut is refused, and one with any byte changed is read safely") {
   const tool_call call{
       {"-lto"}, {{"a", jw::code_kind::ltoir, "code"}}, jw::code_kind::ptx, {"f<1>"}, {"key", "folder", 2, true}, true};
-  const tool_result made{-3,   tool_step::input, 1,    "code", {{"a", "info", "errors"}}, {{"f<1>", "_Z1f"}}, true,
-                         true, {{"header.h"}},   true, {}};
+  tool_result made;
+  made.status = -3;
+  made.last_step = tool_step::input;
+  made.code = "code";
+  made.logs = {{"a", "info", "errors"}};
+  made.names = {{"f<1>", "_Z1f"}};
+  made.headers = std::vector<std::string>{"header.h"};
+  made.warning = "warning";
+  made.nvrtc_address = "address";
   for (const std::string& body :
        {encoded(worker_request{{jw::tool::nvrtc, jw::cuda(13, 2), "path", "stamp"}, "/", call}),
         encoded(worker_reply{"", made})}) {
