@@ -36,14 +36,3 @@ struct tally final : doctest::IReporter {
 }  // namespace
 
 DOCTEST_REGISTER_LISTENER("tally", 1, tally);
-
-// The vendor's compilers leak, above all when a link fails. Their private copies are known by descriptor.
-// NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming): LeakSanitizer's name
-extern "C" const char* __lsan_default_suppressions() {
-  return "leak:libnvJitLink.so\nleak:libnvrtc.so\nleak:libnvptxcompiler_static\nleak:nvPTXCompiler\n"
-         "leak:/proc/*/fd/\n";
-}
-
-// ThreadSanitizer sees the vendor's calls into libc, but not the atomic operations that order them.
-// NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming): ThreadSanitizer's name
-extern "C" const char* __tsan_default_suppressions() { return "race:libnvJitLink.so\nrace:/proc/*/fd/\n"; }
