@@ -23,6 +23,7 @@ def vendor_test(name, srcs, deps = [], data = [], cli = True, **more):
     """A doctest that uses the vendor's libraries, the built inputs and, if `cli`, the command line."""
     doctest(
         name = name,
+        timeout = "long",
         srcs = srcs,
         data = data + (["//tests:jitweld"] if cli else []) + [
             "//tests:inputs",

@@ -160,8 +160,13 @@ TEST_CASE_FIXTURE(fixture, "without a worker that works, isolate is refused and 
   expect_error(linker().link({small(1)}, isolated), jw::error_kind::tool_missing, {"isolate", "JITWELD_WORKER"});
   jw::link_options debug(jw::sm(90));
   debug.debug = true;
+#ifdef __SANITIZE_THREAD__
+  const char* const absence = "did not answer";  // it turns vfork into fork, so the child's errno is lost
+#else
+  const char* const absence = "could not be started";
+#endif
   const std::pair<std::string, const char*> faulty[] = {
-      {folder.path("absent"), "could not be started"},
+      {folder.path("absent"), absence},
       {folder.write_script("quiet", "exit 0"), "same release"},
       {folder.write_script("newer", R"(printf '\032\0\0\0\0\0\0\0jitweld worker, protocol 9' >&0; exec cat)"),
        "same release"}};
