@@ -127,8 +127,7 @@ TEST_CASE("a worker's message that is cut is refused, and one with any byte chan
   made.logs = {{"a", "info", "errors"}};
   made.names = {{"f<1>", "_Z1f"}};
   made.headers = std::vector<std::string>{"header.h"};
-  made.warning = "warning";
-  made.nvrtc_address = "address";
+  made.nvrtc_address = "7f00";
   for (const std::string& body :
        {encoded(worker_request{{jw::tool::nvrtc, jw::cuda(13, 2), "path", "stamp"}, "/", call}),
         encoded(worker_reply{"", made})}) {
