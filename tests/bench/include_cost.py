@@ -1,9 +1,9 @@
-"""The time and the code size of files that use jitweld, beside one with a few standard headers."""
+"""The CPU time and the code size of files that use jitweld, beside one with a few standard headers."""
 
 import argparse
+import resource
 import subprocess
 import tempfile
-import time
 from pathlib import Path
 
 from measure import Timing
@@ -15,6 +15,11 @@ STANDARD = ["functional", "memory", "optional", "string", "variant", "vector"]
 def compiler(source: str, *flags: str) -> str:
     command = ["g++", "-std=c++17", "-O2", f"-I{ROOT / 'include'}", *flags, "-x", "c++", "-"]
     return subprocess.run(command, input=source, stdout=subprocess.PIPE, text=True, check=True).stdout
+
+
+def cpu_seconds() -> float:
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return used.ru_utime + used.ru_stime
 
 
 def report(repeats: int) -> None:
@@ -32,9 +37,9 @@ def report(repeats: int) -> None:
     with tempfile.NamedTemporaryFile(suffix=".o") as output:
         for _ in range(repeats):
             for name, source in sources.items():
-                start = time.perf_counter()
+                start = cpu_seconds()
                 compiler(source, "-c", "-o", output.name)
-                rows[name].samples.append(1000 * (time.perf_counter() - start))
+                rows[name].samples.append(1000 * (cpu_seconds() - start))
                 code_bytes[name] = int(
                     subprocess.check_output(["size", output.name], text=True).splitlines()[1].split()[0]
                 )
