@@ -1,12 +1,11 @@
 """The CPU time and the code size of files that use jitweld, beside one with a few standard headers."""
 
 import argparse
-import resource
 import subprocess
 import tempfile
 from pathlib import Path
 
-from measure import Timing
+from measure import Timing, cpu_seconds
 
 ROOT = Path(__file__).resolve().parents[2]
 STANDARD = ["functional", "memory", "optional", "string", "variant", "vector"]
@@ -15,11 +14,6 @@ STANDARD = ["functional", "memory", "optional", "string", "variant", "vector"]
 def compiler(source: str, *flags: str) -> str:
     command = ["g++", "-std=c++17", "-O2", f"-I{ROOT / 'include'}", *flags, "-x", "c++", "-"]
     return subprocess.run(command, input=source, stdout=subprocess.PIPE, text=True, check=True).stdout
-
-
-def cpu_seconds() -> float:
-    used = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return used.ru_utime + used.ru_stime
 
 
 def report(repeats: int) -> None:

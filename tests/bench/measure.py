@@ -1,6 +1,7 @@
 """Running a contender, and reading what it made."""
 
 import re
+import resource
 import statistics
 import struct
 import subprocess
@@ -53,6 +54,12 @@ class Runner:
                 peak = max(peak, tree_kib(child.pid))
                 time.sleep(0.01)
         return peak // 1024
+
+
+def cpu_seconds() -> float:
+    """Of the child processes that have ended."""
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return used.ru_utime + used.ru_stime
 
 
 def tree_kib(root: int) -> int:

@@ -7,7 +7,6 @@ import argparse
 import contextlib
 import json
 import os
-import resource
 import shutil
 import socket
 import statistics
@@ -18,6 +17,8 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+
+from measure import cpu_seconds
 
 RANKS = 8
 MACHINES = 32
@@ -49,7 +50,7 @@ class Links:
     def at_once(self, caches: list[Path], arguments: list[str], url: str = "") -> Cost:
         """One process for each cache. All must give the same bytes."""
         outputs = [self.scratch / f"rank{rank}" for rank in range(len(caches))]
-        before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
+        before, start = cpu_seconds(), time.perf_counter()
         ranks = [
             subprocess.Popen(
                 [
@@ -69,12 +70,12 @@ class Links:
             for cache, output in zip(caches, outputs, strict=True)
         ]
         statuses = [rank.wait() for rank in ranks]
-        seconds, after = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
+        seconds, after = time.perf_counter() - start, cpu_seconds()
         if any(statuses) or len({output.read_bytes() for output in outputs}) != 1:
             raise RuntimeError(f"the links of {arguments} failed or differ")
         steps = [step for output in outputs for step in json.loads(Path(f"{output}.json").read_text())["traceEvents"]]
         compiles = sum(step["name"] in ("compile_piece", "compile_source") for step in steps)
-        return Cost(seconds, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, compiles)
+        return Cost(seconds, after - before, compiles)
 
 
 def report_ranks(links: Links, title: str, files: list[str], repeats: int) -> None:
