@@ -123,10 +123,14 @@ TEST_CASE("a worker's message that is cut is refused, and one with any byte chan
   tool_result made;
   made.status = -3;
   made.last_step = tool_step::input;
+  made.last_input = 1;
   made.code = "code";
   made.logs = {{"a", "info", "errors"}};
   made.names = {{"f<1>", "_Z1f"}};
+  made.has_tile_code = true;
+  made.used_precompiled_header = true;
   made.headers = std::vector<std::string>{"header.h"};
+  made.spoils_tracing = true;
   made.nvrtc_address = "7f00";
   for (const std::string& body :
        {encoded(worker_request{{jw::tool::nvrtc, jw::cuda(13, 2), "path", "stamp"}, "/", call}),
