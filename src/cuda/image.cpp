@@ -14,7 +14,7 @@ namespace {
 // __fatBinC_Wrapper_t, of fatbinary_section.h.
 struct fatbin_wrapper {
   static constexpr std::string_view magic_text = "\xB1\x43\x62\x46";
-  enum class layout : int { none, one_fatbin, with_units };
+  enum class layout : int { none = 0, one_fatbin = 1, with_units = 2 };
 
   int magic;
   layout version;
